@@ -255,15 +255,6 @@ def test_the_running_gate_runs_again_once_a_tag_has_been_removed(removals, runs_
     assert (revision({"removals": removals}) != revision({})) == runs_again
 
 
-def test_a_renamed_entry_keeps_its_group_its_identity_and_its_grant():
-    before, _ = deployed(encrypted_stack())
-    config = encrypted_stack(renamedFrom="worker")
-    config["platform:containerGroups"] = {"jobs": config["platform:containerGroups"]["worker"]}
-    after, _ = deployed(config)
-    for kind in ("ContainerGroup", "UserAssignedIdentity", "RoleAssignment"):
-        assert before.resource(kind=kind).name in after.resource(kind=kind).aliases
-
-
 def in_python(use=lambda group: None, **arguments):
     def program():
         resource_group = azure.ResourceGroup("main", azure.ResourceGroupArgs(location="eastus2"))

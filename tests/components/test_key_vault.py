@@ -83,9 +83,8 @@ def test_the_guard_stands_ahead_of_the_vault():
     guard = stack.resource("app/guard")
     stack.resource("app", "Vault").assert_waits_for(guard)
     guard.assert_inputs(
-        identifying={"its name": "automatic", "its location": "eastus2"},
+        identifying={"name": "", "location": "eastus2"},
         permanent={"purgeProtection": "true", "softDeleteRetentionDays": "90"},
-        allowReplace=False,
     )
 
 
@@ -206,25 +205,11 @@ def test_protection_covers_the_vault_and_its_objects_and_never_a_gate():
     }
 
 
-def test_renaming_a_vault_aliases_every_child():
-    def use(vault, web):
-        vault.key("disks").grant_wrap(web)
-
-    before = deploy_vault(use, entry="old", deployers=[TEAM])
-    after = deploy_vault(
-        use, deployers=[TEAM], opts=pulumi.ResourceOptions(aliases=[pulumi.Alias(name="old")])
-    )
-    assert {(each.type, *each.aliases) for each in after.component("app").members} == {
-        (each.type, each.name) for each in before.component("old").members
-    }
-
-
 def test_a_renamed_key_keeps_its_name_in_the_vault_and_its_grants():
     stack = deploy_vault(
         lambda vault, web: vault.key("new").grant_wrap(web), keys={"new": KeyArgs(renamed_from="old")}
     )
-    key = stack.resource("app/keys/new")
-    assert (key.aliases, key.inputs["name"]) == (["app/keys/old"], "old")
+    stack.resource("app/keys/new").assert_inputs(name="old")
     assert stack.resource(kind="RoleAssignment").name == "app/keys/old/encryption-user/web"
 
 

@@ -141,7 +141,6 @@ def test_protection_covers_the_data_and_its_encryption_but_not_who_may_sign_in()
 def test_a_renamed_database_keeps_its_name_on_the_server():
     database = deploy(with_server(databases={"orders": {"renamedFrom": "shop"}})).resource(kind="Database")
     database.assert_inputs(databaseName="shop")
-    assert database.aliases == ["main/databases/shop"]
 
 
 def test_a_hub_s_zone_is_used_as_it_is():

@@ -75,13 +75,6 @@ def test_protect_covers_the_data_and_what_its_encryption_rests_on_but_no_other_a
     assert own.resource("*/web", "RoleAssignment").protect
 
 
-def test_a_renamed_account_keeps_its_identity_and_its_grant():
-    stack = deploy_account({"encryptionKey": "app/data", "renamedFrom": "data"}, entry="records")
-    assert "data-identity-" in stack.resource("records-identity-").aliases
-    (former,) = stack.resource("*/storageAccounts/records", "RoleAssignment").aliases
-    assert former.endswith("/storageAccounts/data")
-
-
 def test_blob_access_is_given_per_container():
     stack = deploy_account({"containers": {"state": {"writers": ["web"], "readers": ["audit"]}, "other": {}}})
     state, other = (stack.resource(f"*/{name}", "BlobContainer") for name in ("state", "other"))

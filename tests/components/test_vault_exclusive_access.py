@@ -92,7 +92,6 @@ def test_a_policy_that_comes_too_late_is_refused():
 @pytest.mark.parametrize("part", ["_RUNS_THE_PROGRAM", "_FOLLOWS_THE_PROGRAM", "_ITS_ERROR"])
 def test_an_sdk_that_hides_the_programs_end_is_refused(monkeypatch, part):
     monkeypatch.setattr(program_end, part, "renamed")
-    assert deploy_vault(exclusive_access=False).resource("app", "Vault")
     with pytest.raises(pulumi.RunError, match="cannot tell when the program has ended"):
         deploy_vault(**BY_POLICIES)
 

@@ -205,11 +205,11 @@ def test_protection_that_comes_too_late_is_refused(authorization):
 
 
 @both_models
-def test_renaming_an_identity_aliases_its_grant_and_gate(authorization):
+def test_another_known_as_aliases_its_grant_and_gate(authorization):
     def program():
         group = make_group()
         vault = KeyVault("app", KeyVaultArgs(resource_group=group, authorization=authorization, **OBJECTS))
-        vault.secret("db").grant_read(make_identity(group, "shop", renamed_from="web"))
+        vault.secret("db").grant_read(make_identity(group, known_as="shop", renamed_from="web"))
 
     before = deploy_vault(GRANTS["read a secret"], authorization=authorization)
     former = {alias for each in deploy(program).resources(name="app/*/shop*") for alias in each.aliases}

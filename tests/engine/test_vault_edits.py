@@ -34,17 +34,14 @@ def test_renames_and_forced_replacements_keep_the_key_and_its_consumers(make_san
 
     project.write_program(PROGRAM.format(entry="second"))
     renamed = project.up()
-    assert [(step.op, step.name) for step in renamed.changes] == [
-        ("create", "app/keys/second"),
-        ("delete", "app/keys/first"),
-    ]
+    assert renamed.changes == []
     assert web.keys.get_key("data").id == created.outputs["key"]
 
     replaced = project.up("--target-replace", urns[GRANT])
     assert {step.name for step in replaced.changes} <= {GRANT, f"{GRANT}/may-wrap"}
     assert replaced.names("replace") == [GRANT]
 
-    targets = [urns[f"{GRANT}/may-wrap"], urns["app/resolves"], renamed.changes[0].urn]
+    targets = [urns[f"{GRANT}/may-wrap"], urns["app/resolves"], urns["app/keys/first"]]
     replaced = project.up(*(f"--target-replace={urn}" for urn in targets))
     assert {step.urn for step in replaced.changes} == set(targets)
     assert web.keys.get_key("data").id == created.outputs["key"]
@@ -83,12 +80,12 @@ def test_an_edit_that_would_replace_a_key_is_refused(make_sandbox, make_project)
 
     for edit, cause in (
         (stack(name="other"), "To keep it, set `name: data`"),
-        (stack(vault={"name": "shop-vault"}), "its name changes from automatic to shop-vault"),
-        (stack(vault={"purgeProtection": False}), "purgeProtection changes from true to unset"),
-        (stack() | {"azure-native:location": "westus2"}, "its location changes from eastus2 to westus2"),
+        (stack(vault={"name": "shop-vault"}), "`name` changes from unset to shop-vault"),
+        (stack(vault={"purgeProtection": False}), "`purgeProtection` changes from true to unset"),
+        (stack() | {"azure-native:location": "westus2"}, "`location` changes from eastus2 to westus2"),
         (
             stack() | {"azure-native:location": "eastus2", "platform:resourceGroup": {"existing": "shop"}},
-            "its name changes from shop to shop (existing)",
+            "`existing` changes from false to true",
         ),
     ):
         project.configure(edit)

@@ -20,8 +20,10 @@ class AwsComponent(Component):
     home: pulumi.Output[Home]
     """The partition, account and region of the component's `aws` provider."""
 
-    def __init__(self, token: str, name: str, opts: pulumi.ResourceOptions | None) -> None:
-        super().__init__(token, name, None, opts)
+    def __init__(
+        self, token: str, name: str, opts: pulumi.ResourceOptions | None, renamed_from: str | None
+    ) -> None:
+        super().__init__(token, name, opts, renamed_from=renamed_from)
         self.plugin = provider_beside("aws", self, self._selectors)
         if self.plugin not in _homes:
             _homes[self.plugin] = self.home

@@ -21,7 +21,7 @@ import pulumi_aws as aws
 from keylatch.aws.component import auto_nameable, check_lists
 from keylatch.aws.kms_grant import KmsGrants
 from keylatch.aws.kms_key_args import KmsKeyArgs
-from keylatch.aws.kms_key_checks import checks_ahead
+from keylatch.aws.kms_key_checks import checks_ahead, holder_of
 from keylatch.resources.base import Gate, carry, once_made, refusing
 from keylatch.rules import kms_keys, kms_mail, kms_material
 from keylatch.rules.arns import Arn
@@ -71,7 +71,9 @@ class KmsKey(KmsGrants):
             for principal in (*args.administrators, *args.users):
                 if isinstance(principal, str):
                     check_principal(principal)
-        super().__init__("keylatch:aws:KmsKey", name, opts)
+        former = (args.adopt and holder_of(args.adopt)) or args.renamed_from
+        super().__init__("keylatch:aws:KmsKey", name, opts, former)
+        name = self.pulumi_resource_name
 
         self._expired = kms_material.has_expired(plan.valid_to, now)
         if self._expired and plan.valid_to:
@@ -86,7 +88,7 @@ class KmsKey(KmsGrants):
         stored = self._stored_policy(None)
         policy = stored.apply(lambda policy: policy.text)
         regional = {region: self._stored_policy(region) for region in args.replicas}
-        checks = checks_ahead(
+        guard, checks = checks_ahead(
             self,
             args,
             plan,
@@ -95,7 +97,8 @@ class KmsKey(KmsGrants):
             tags=self._tags,
             material=self._material,
         )
-        self.key = self._primary(name, policy, checks)
+        self.key = self._primary(name, policy, guard.options(*checks))
+        guard.watch(self.key)
         primary = self._ready(name, self.key, policy, None, plan.aliases)
         self.replicas = {
             region: self._replica(f"{name}/{region}", region, regional[region], primary)
@@ -173,13 +176,12 @@ class KmsKey(KmsGrants):
             "opts": opts.merge(frozen),
         }
 
-    def _primary(self, name: str, policy: pulumi.Output[str], checks: list[pulumi.Resource]) -> _Key:
+    def _primary(self, name: str, policy: pulumi.Output[str], opts: pulumi.ResourceOptions) -> _Key:
         args, plan = self.args, self._plan
         shared: dict[str, Any] = self._common(policy) | {
             "key_usage": plan.usage,
             "multi_region": args.multi_region,
         }
-        opts = self.child(*checks)
         if self._material is not None:
             return aws.kms.ExternalKey(name, key_spec=args.spec, **shared, **self._imported(opts))
         if args.adopt:

@@ -69,5 +69,7 @@ class KmsKeyArgs:
 
     adopt: str | None = None
     """The ARN of an existing key to take over."""
+    renamed_from: str | None = None
+    """The name that it was first deployed under."""
     allow_replace: bool = False
     """Accepts an edit that makes a new key and schedules this one for deletion."""

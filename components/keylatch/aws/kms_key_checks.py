@@ -8,7 +8,11 @@ from keylatch.aws.component import AwsComponent
 from keylatch.aws.kms_key_args import KmsKeyArgs
 from keylatch.resources.base import Gate, PluginResource, unprotected
 from keylatch.resources.guard import Guard
+from keylatch.resources.review import current_review
+from keylatch.rules.facts import flag
+from keylatch.rules.holders import HOLDERS, KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.rules.key_policy import StoredPolicy
+from keylatch.rules.kms_keys import recovery_command
 from keylatch.rules.kms_material import fingerprint
 from keylatch.rules.kms_plan import KeyPlan
 from keylatch.schema.aws import KMS_KEY_PREFLIGHT, PRINCIPALS_GATE
@@ -23,9 +27,11 @@ def checks_ahead(
     replica_policies: Iterable[pulumi.Output[StoredPolicy]],
     tags: pulumi.Output[dict[str, str]],
     material: pulumi.Output[str] | None,
-) -> list[pulumi.Resource]:
+) -> tuple[Guard, list[pulumi.Resource]]:
     name = key.pulumi_resource_name
     guard = _guard(key, args, plan, material)
+    if not (guard.deployed_id or args.adopt or args.allow_replace):
+        _refuse_to_start_afresh(key, plan)
     # With {{region}} in its name, a principal is another one in each replica.
     identities = pulumi.Output.all(policy, *replica_policies).apply(
         lambda policies: sorted({arn for stored in policies for arn in stored.identities})
@@ -52,28 +58,50 @@ def checks_ahead(
         "valid_to": plan.valid_to,
         "adoption": adoption,
     }
-    preflight = PluginResource(KMS_KEY_PREFLIGHT, f"{name}/preflight", inputs, unprotected(key.gated(guard)))
-    return [guard, principals, preflight]
+    preflight = PluginResource(
+        KMS_KEY_PREFLIGHT, f"{name}/preflight", inputs, unprotected(guard.options(provider=key.plugin))
+    )
+    return guard, [principals, preflight]
+
+
+def holder_of(key_arn: str) -> str | None:
+    """The entry that has this key already. Adopted under another, the key would be deleted with the first."""
+    keys = (each for each in current_review().state if each.parent_type == HOLDERS[KMS_KEY].component)
+    return next((each.name for each in keys if each.type == KMS_KEY and each.outputs["arn"] == key_arn), None)
 
 
 def _guard(key: AwsComponent, args: KmsKeyArgs, plan: KeyPlan, material: pulumi.Output[str] | None) -> Guard:
-    origin: pulumi.Input[str] = "made by KMS"
+    origin: pulumi.Input[str] = ""
     if material is not None:
-        origin = pulumi.Output.format(
-            "imported (SHA-256 {}...)", pulumi.Output.unsecret(material.apply(fingerprint))
-        )
+        origin = pulumi.Output.concat("sha256:", pulumi.Output.unsecret(material.apply(fingerprint)))
     return Guard(
-        f"{key.pulumi_resource_name}/guard",
-        subject=f"the KMS key {key.pulumi_resource_name}",
+        key,
+        key.pulumi_resource_name,
+        deployed_id=key.deployed_id(key.pulumi_resource_name, KMS_KEY, KMS_IMPORTED_KEY),
+        subject=f"the KMS key {key.entry}",
         loss="The old key would be scheduled for deletion, and with it all that it encrypts.",
         identifying={
             "spec": args.spec,
             "usage": plan.usage,
-            "multiRegion": str(args.multi_region).lower(),
+            "multiRegion": flag(args.multi_region),
             "material": origin,
             "region": key.home.apply(lambda home: str(home.region)),
             "account": key.home.apply(lambda home: str(home.account)),
         },
         allow_replace=args.allow_replace,
-        opts=key.gated(),
+        provider=key.plugin,
+    )
+
+
+def _refuse_to_start_afresh(key: AwsComponent, plan: KeyPlan) -> None:
+    deleted = key.earlier_deletion(*(plan.aliases or ()))
+    if deleted is None:
+        return
+    arn = deleted.address
+    then = f"set `adopt: {arn}` on the entry" if deleted.type == KMS_KEY else "name it by that ARN"
+    raise pulumi.RunError(
+        f"The KMS key {key.entry} was removed from this stack, and a new key could not decrypt what the old "
+        f"one encrypted. KMS deletes the old one on {deleted.until:%Y-%m-%d}. To get it back, run\n"
+        f"  {recovery_command(arn)}\n"
+        f"and then {then}. For a new key, set `allowReplace: true` on it for one `up`."
     )

@@ -46,6 +46,8 @@ class MailFeedbackArgs:
     topic_name: str | None = None
     """By default the component's name and a suffix."""
     tags: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)
+    renamed_from: str | None = None
+    """The name that it was first deployed under."""
 
 
 class MailFeedback(AwsComponent):
@@ -66,7 +68,8 @@ class MailFeedback(AwsComponent):
             topic_name = args.topic_name and kms_mail.topic_name(args.topic_name)
             if isinstance(args.key, KmsKey):
                 kms_mail.check_key(args.key.args.spec, args.key.args.enabled)
-        super().__init__("keylatch:aws:MailFeedback", name, opts)
+        super().__init__("keylatch:aws:MailFeedback", name, opts, args.renamed_from)
+        name = self.pulumi_resource_name
 
         key = self._key_arn(args.key)
         self.topic = aws.sns.Topic(

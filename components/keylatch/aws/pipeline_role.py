@@ -26,7 +26,7 @@ class PipelineRoleArgs:
 
 class PipelineRole(Component):
     def __init__(self, name: str, args: PipelineRoleArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:aws:PipelineRole", name, None, opts)
+        super().__init__("keylatch:aws:PipelineRole", name, opts)
         trust = pulumi.Output.from_input(args.provider_arn).apply(lambda arn: _trust(arn, args.subjects))
         role = iam.Role(name, assume_role_policy=trust, tags=args.tags, opts=self.child())
         iam.RolePolicy(name, role=role.name, policy=_policy(args.statements), opts=self.child())

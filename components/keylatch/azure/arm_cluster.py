@@ -17,13 +17,17 @@ from pulumi_azure_native import containerservice as aks
 from keylatch.azure.arm_pools import FIXED_AT_CREATION, pool_properties, runs_as_declared
 from keylatch.azure.cluster_args import KubernetesClusterArgs
 from keylatch.azure.managed_identity import ManagedIdentity
+from keylatch.azure.placement import placement
 from keylatch.azure.untyped_identity import UntypedIdentity
+from keylatch.azure.vault import VaultObject
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import look_up
 from keylatch.resources.component import Component
-from keylatch.resources.guard import Guard
+from keylatch.resources.guard import Forecast, Guard
 from keylatch.rules.cluster_ranges import ClusterRanges
 from keylatch.rules.clusters import Upgrades, allowed_ranges
+from keylatch.rules.facts import NEW, flag, key_path
+from keylatch.rules.holders import CLUSTER
 from keylatch.rules.node_pools import SYSTEM_POOL, NodePool
 from keylatch.schema.clusters import CLUSTER_TAG, FIND_CLUSTER, FindClusterArguments, FoundCluster, FoundPool
 
@@ -55,8 +59,8 @@ class ClusterParts:
     gates: Sequence[pulumi.Resource]
 
 
-def find_running(owner: Component, renamed_from: str | None) -> FoundCluster:
-    marks = [_mark(name) for name in (owner.pulumi_resource_name, renamed_from) if name]
+def find_running(owner: Component) -> FoundCluster:
+    marks = [_mark(owner.pulumi_resource_name)]
     return look_up(FIND_CLUSTER, FindClusterArguments(marks=marks), azure_plugin(owner))
 
 
@@ -87,11 +91,12 @@ def arm_cluster(
             "unless `apiServer.allowIps` holds the public address that they leave by.",
             owner,
         )
-    return _ManagedCluster(
-        f"{name}-",
-        _body(name, args, parts, tag, system_pool),
-        owner.child(_guard(owner, args, parts), *parts.gates).merge(options),
+    guard = _guard(owner, args, parts)
+    cluster = _ManagedCluster(
+        f"{name}-", _body(name, args, parts, tag, system_pool), guard.options(*parts.gates).merge(options)
     )
+    guard.watch(cluster)
+    return cluster
 
 
 def digest(value: object) -> str:
@@ -208,27 +213,42 @@ def _system_pool_facts(pool: NodePool) -> dict[str, str]:
 
 
 def _guard(owner: Component, args: KubernetesClusterArgs, parts: ClusterParts) -> Guard:
-    group = args.resource_group
-    keys = {"`diskEncryptionKey`": args.disk_encryption_key, "`etcdEncryptionKey`": args.etcd_encryption_key}
+    name, pool, subnet = owner.pulumi_resource_name, args.system_pool, args.subnet
     return Guard(
-        f"{owner.pulumi_resource_name}/guard",
-        subject=f"the cluster {owner.pulumi_resource_name}",
+        owner,
+        name,
+        deployed_id=owner.deployed_id(f"{name}-", CLUSTER),
+        subject=f"the cluster {owner.entry}",
         loss="All that runs in it would be lost, and so would the disks of its persistent volumes.",
         identifying={
-            "its name": args.name or "automatic",
-            "its location": group.location,
-            "its resource group": group.id.apply(str.lower),
-            "its node resource group": args.node_resource_group or "automatic",
-            "its subnet": "AKS's own" if parts.subnet_id is None else parts.subnet_id,
-            "its outbound type": _outbound_type(args),
-            "its service range": parts.ranges.services,
-            "its pod range": parts.ranges.pods,
-            "its API server": "public" if args.api_server_allow_ips else "private",
-            "its disks' key": "customer-managed" if args.disk_encryption_key else "Azure's",
-            **_system_pool_facts(args.system_pool),
+            **placement(args.resource_group, args.name),
+            "nodeResourceGroup": args.node_resource_group or "",
+            "subnet": Forecast(subnet.id.apply(str.lower), subnet.expected_id) if subnet else "",
+            "outboundType": _outbound_type(args),
+            "serviceRange": parts.ranges.services,
+            "podRange": parts.ranges.pods,
+            "apiServer": "public" if args.api_server_allow_ips else "private",
+            "customerManagedKey": flag(args.disk_encryption_key),
+            "systemPool.vmSize": pool.vm_size,
+            "systemPool.zones": ",".join(map(str, sorted(set(pool.zones)))),
+            "systemPool.maxPods": str(pool.max_pods or ""),
+            "systemPool.osDiskSizeGb": str(pool.os_disk_size_gb or ""),
+            "systemPool.encryptionAtHost": flag(pool.encryption_at_host),
         },
         # The old key's grant would go while data still rests on that key.
-        permanent={fact: key.versionless_id.apply(str.lower) for fact, key in keys.items() if key},
+        permanent={
+            "diskEncryptionKey": _key_fact(args.disk_encryption_key),
+            "etcdEncryptionKey": _key_fact(args.etcd_encryption_key),
+        },
         allow_replace=args.allow_replace,
-        opts=owner.child(provider=azure_plugin(owner)),
+        provider=azure_plugin(owner),
     )
+
+
+def _key_fact(key: VaultObject | None) -> Forecast | str:
+    if key is None:
+        return ""
+    expected = key.vault.expected_name.apply(
+        lambda vault: NEW if vault == NEW else f"{vault}/keys/{key.name.lower()}"
+    )
+    return Forecast(key.versionless_id.apply(key_path), expected)

@@ -8,11 +8,13 @@ import pulumi
 from pulumi_azure_native import keyvault
 
 from keylatch.azure.key_vault_args import Firewall, KeyVaultArgs
+from keylatch.azure.placement import group_and_name, placement_guard
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import PluginResource, unprotected
 from keylatch.resources.component import Component
 from keylatch.resources.conflicts import retrying_conflicts
 from keylatch.resources.guard import Guard
+from keylatch.rules import holders
 from keylatch.rules.ownership import digest
 from keylatch.schema.vaults import VAULT_NAME_CLAIM
 
@@ -22,10 +24,11 @@ _RETIREMENT = "2027-02-27"
 _warned_stacks: WeakSet[pulumi.Resource] = WeakSet()
 
 
-def arm_vault(parent: Component, name: str, args: KeyVaultArgs) -> keyvault.Vault:
+def arm_vault(parent: Component, name: str, args: KeyVaultArgs, guard: Guard) -> keyvault.Vault:
     _warn_of_retiring_api()
     group, plugin = args.resource_group, azure_plugin(parent)
-    guard = _guard(parent, name, args)
+    if not (guard.deployed_id or args.name or args.allow_replace):
+        _refuse_to_start_afresh(parent)
     settings: dict[str, Any] = {
         # Always sent: the default differs between API versions.
         "enable_rbac_authorization": args.authorization == "rbac",
@@ -38,7 +41,7 @@ def arm_vault(parent: Component, name: str, args: KeyVaultArgs) -> keyvault.Vaul
     }
 
     create_mode = None
-    ahead: list[pulumi.Resource] = [guard]
+    ahead: list[pulumi.Resource] = []
     if args.name is not None:
         inputs = {
             "vault_name": args.name,
@@ -48,12 +51,12 @@ def arm_vault(parent: Component, name: str, args: KeyVaultArgs) -> keyvault.Vaul
             "watched": fingerprint(settings, args.sku, args.tags, network_settings(args)),
         }
         claim = PluginResource(
-            VAULT_NAME_CLAIM, f"{name}/name", inputs, unprotected(parent.child(guard, provider=plugin))
+            VAULT_NAME_CLAIM, f"{name}/name", inputs, unprotected(guard.options(provider=plugin))
         )
         ahead.append(claim)
         create_mode = claim.output("create_mode") if args.recover else None
 
-    return keyvault.Vault(
+    vault = keyvault.Vault(
         name,
         vault_name=args.name,
         resource_group_name=group.name,
@@ -68,8 +71,10 @@ def arm_vault(parent: Component, name: str, args: KeyVaultArgs) -> keyvault.Vaul
             public_network_access="Disabled" if args.private_endpoint and not args.firewall else "Enabled",
             **settings,
         ),
-        opts=retrying_conflicts(parent.child(*ahead)),
+        opts=retrying_conflicts(guard.options(*ahead).merge(guard.new_one_first(args.name))),
     )
+    guard.watch(vault)
+    return vault
 
 
 def fingerprint(*values: pulumi.Input[Any]) -> pulumi.Output[str]:
@@ -82,23 +87,31 @@ def network_settings(args: KeyVaultArgs) -> list[pulumi.Input[Any]]:
     return [*rules.allow_ips, *rules.allow_subnets, rules.trusted_services, args.firewall is None]
 
 
-def _guard(parent: Component, name: str, args: KeyVaultArgs) -> Guard:
-    permanent = {"softDeleteRetentionDays": str(args.soft_delete_retention_days)}
-    if args.purge_protection:
-        permanent["purgeProtection"] = "true"
-    return Guard(
-        f"{name}/guard",
-        subject=f"the vault {name}",
-        loss="Its keys, secrets and certificates would not move to the new one.",
-        identifying={
-            "its name": args.name or "automatic",
-            "its location": args.resource_group.location,
-            "its resource group": args.resource_group.id.apply(str.lower),
-        },
-        permanent=permanent,
+def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
+    return placement_guard(
+        vault,
+        args.resource_group,
+        deployed_id=vault.deployed_id(vault.pulumi_resource_name, holders.VAULT),
+        noun="vault",
+        contents="keys, secrets and certificates",
+        name=args.name,
         allow_replace=args.allow_replace,
-        opts=parent.child(provider=azure_plugin(parent)),
+        permanent={
+            "softDeleteRetentionDays": str(args.soft_delete_retention_days),
+            "purgeProtection": "true" if args.purge_protection else "",
+        },
     )
+
+
+def _refuse_to_start_afresh(vault: Component) -> None:
+    if deleted := vault.earlier_deletion():
+        group, name = group_and_name(deleted.address)
+        raise pulumi.RunError(
+            f"The vault {vault.entry} was removed from this stack, and a new one would not have its keys and "
+            f"secrets. Azure keeps it until {deleted.until:%Y-%m-%d}. To get it back, set `name: {name}` and "
+            f"`recover: true` on it, with the resource group named {group}. For a new, empty vault, set "
+            "`allowReplace: true` on it for one `up`."
+        )
 
 
 def _network_rules(firewall: Firewall | None) -> keyvault.NetworkRuleSetArgs:

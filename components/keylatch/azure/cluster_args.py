@@ -75,7 +75,7 @@ class KubernetesClusterArgs:
     lock_node_resource_group: bool = False
     allow_replace: bool = False
     renamed_from: str | None = None
-    """The component's former name. It is itself renamed with an alias."""
+    """The name that it was first deployed under."""
     tags: Tags | None = None
 
     @property

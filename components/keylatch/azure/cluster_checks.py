@@ -22,7 +22,7 @@ def check_cluster(name: str, args: KubernetesClusterArgs) -> tuple[ClusterRanges
     for entry, pool in args.pools.items():
         node_pools.check_pool_name(entry)
         node_pools.check_pool(pool, system=False)
-    accounts = [account_of(args, workload) for workload in args.workloads]
+    accounts = [account_of(args, workload, workload) for workload in args.workloads]
     for account in accounts:
         manifests.check_workload_name(account.workload)
         manifests.check_label("namespace", account.namespace)

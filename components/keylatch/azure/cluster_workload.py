@@ -47,12 +47,18 @@ class ClusterWorkload(Component):
         issuer: pulumi.Output[str],
         node: Reader | None,
     ) -> None:
-        own, prefix = args.workloads[workload], cluster.pulumi_resource_name
-        # No workload's name has an underscore, so no two of a stack's workloads share this one.
-        options = cluster.child(formerly=[f"{prefix}_{own.renamed_from}"] if own.renamed_from else [])
-        super().__init__("keylatch:azure:ClusterWorkload", f"{prefix}_{workload}", None, unprotected(options))
-        self.account = account_of(args, workload)
-        reader = node or self._federate(prefix, args, issuer)
+        own = args.workloads[workload]
+        super().__init__(
+            "keylatch:azure:ClusterWorkload",
+            workload,
+            unprotected(cluster.child()),
+            renamed_from=own.renamed_from,
+            # No workload's name has an underscore, so no two of a stack's workloads share a Pulumi name.
+            prefix=f"{cluster.pulumi_resource_name}_",
+        )
+        # Pods name their service account and their volumes' classes, so a rename changes neither.
+        self.account = account_of(args, workload, self._names.name)
+        reader = node or self._federate(cluster, args, issuer)
         vaults = _by_volume(own.mounts)
 
         def render(values: list[str]) -> str:
@@ -69,16 +75,15 @@ class ClusterWorkload(Component):
         self.example_pod = manifests.example_pod(self.account, list(vaults))
         self.register_outputs({})
 
-    def _federate(self, cluster: str, args: KubernetesClusterArgs, issuer: pulumi.Output[str]) -> Reader:
-        workload = self.account.workload
-        own = args.workloads[workload]
-        name = holder_name(cluster, reader_of(workload, None))
-        former = holder_name(args.renamed_from or cluster, reader_of(own.renamed_from or workload, None))
+    def _federate(
+        self, cluster: Component, args: KubernetesClusterArgs, issuer: pulumi.Output[str]
+    ) -> Reader:
+        own = args.workloads[self.entry]
         self.identity = identity = own_identity(
             self,
             args.resource_group,
-            known_as=name,
-            renamed_from=former if former != name else None,
+            known_as=holder_name(cluster.pulumi_resource_name, reader_of(self._names.name, None)),
+            declared_as=holder_name(cluster.entry, reader_of(self.entry, None)),
             tags=args.tags,
         )
         credential = managedidentity.FederatedIdentityCredential(
@@ -94,10 +99,10 @@ class ClusterWorkload(Component):
         return Reader(identity.client_id, [credential, *grant_mounts(identity, own.mounts)])
 
 
-def account_of(args: KubernetesClusterArgs, workload: str) -> manifests.Account:
-    own = args.workloads[workload]
+def account_of(args: KubernetesClusterArgs, entry: str, name: str) -> manifests.Account:
+    own = args.workloads[entry]
     return manifests.Account(
-        workload, own.namespace, own.service_account or workload, federated=args.node_identity is None
+        name, own.namespace, own.service_account or name, federated=args.node_identity is None
     )
 
 

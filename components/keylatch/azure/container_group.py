@@ -72,9 +72,10 @@ class ContainerGroup(Component):
     def __init__(
         self, name: str, args: ContainerGroupArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:ContainerGroup", name, None, opts)
+        super().__init__("keylatch:azure:ContainerGroup", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
         self.args = args
-        self._subject = f"The container group {name}"
+        self._subject = f"The container group {self.entry}"
         with refusing(self._subject):
             check_container_group(name, args)
         self._protects_encryption = args.encryption_key is not None and bool(
@@ -116,7 +117,7 @@ class ContainerGroup(Component):
             self,
             args.resource_group,
             known_as=rules.identity_name(self.pulumi_resource_name),
-            renamed_from=args.renamed_from and rules.identity_name(args.renamed_from),
+            declared_as=rules.identity_name(self.entry),
             tags=args.tags,
             protect=encrypts and self._protects_encryption,
         )
@@ -157,7 +158,7 @@ class ContainerGroup(Component):
         if subnet is None:
             return {"ip_address": address}
 
-        by = f"the container group {self.pulumi_resource_name}"
+        by = f"the container group {self.entry}"
         subnet_id = subnet.use_for(
             CONTAINER_GROUPS, by=by, addresses=1, location=args.resource_group.location
         )
@@ -220,7 +221,7 @@ class ContainerGroup(Component):
     def _in_reach(self, source: "Volume") -> "Volume":
         if isinstance(source, SecretVolume | EmptyVolume):
             return source
-        by = f"the container group {self.pulumi_resource_name}"
+        by = f"the container group {self.entry}"
         return source.account.reach(source, self.args.subnet, self.args.resource_group.location, by=by)
 
     def _zone(self, region: Region) -> str:

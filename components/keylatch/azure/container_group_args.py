@@ -160,7 +160,7 @@ class ContainerGroupArgs:
     log_workspace: "Workspace | None" = None
     tags: "Tags | None" = None
     renamed_from: str | None = None
-    """The component's former name, after which its identity's grants are named. Add an alias too."""
+    """The name that it was first deployed under."""
 
     def all_containers(self) -> Iterator[tuple[str, Path, InitContainer]]:
         for key, held in (("init_containers", self.init_containers), ("containers", self.containers)):

@@ -1,6 +1,7 @@
 """What every `encryption_key` takes: a key that can serve, an identity, the narrowest grant and its gate."""
 
 import time
+from dataclasses import replace
 
 import pulumi
 
@@ -24,18 +25,21 @@ def own_identity(
     resource_group: ResourceGroup,
     *,
     known_as: str,
-    renamed_from: str | None = None,
+    declared_as: str,
     tags: Tags | None = None,
     suffix: str = "identity",
     protect: bool = False,
 ) -> ManagedIdentity:
-    """A user-assigned identity, since only that can be granted before `owner`'s resource exists."""
-    args = ManagedIdentityArgs(
-        resource_group=resource_group, tags=tags, known_as=known_as, renamed_from=renamed_from
-    )
+    """A user-assigned identity, since only that can be granted before `owner`'s resource exists.
+
+    `known_as` follows from the owner's Pulumi name, and `declared_as` in the same way from its entry.
+    """
+    args = ManagedIdentityArgs(resource_group=resource_group, tags=tags, known_as=known_as)
     # Left unset, it follows the owner's.
     options = owner.child().merge(pulumi.ResourceOptions(protect=protect or None))
-    return ManagedIdentity(f"{owner.pulumi_resource_name}-{suffix}", args, options)
+    identity = ManagedIdentity(f"{owner.pulumi_resource_name}-{suffix}", args, options)
+    identity.principal = replace(identity.principal, declared_as=declared_as)
+    return identity
 
 
 def grant_encryption(
@@ -52,7 +56,7 @@ def check_encryption_key(key: VaultObject, needs: KeyNeeds) -> None:
     else:
         problems = [f"It is a {key.kind.noun}. Use `vault.key(...)`."]
     if problems:
-        subject = f"{key.vault.pulumi_resource_name}/{key.name}"
+        subject = f"{key.vault.entry}/{key.name}"
         raise pulumi.RunError(f"{subject} cannot be an encryption key. {' '.join(problems)}")
 
 

@@ -8,7 +8,7 @@ import pulumi
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import PluginResource, unprotected
 from keylatch.resources.component import Component
-from keylatch.resources.program_end import after_the_program
+from keylatch.resources.review import current_review
 from keylatch.rules.vault_access import Permissions
 from keylatch.schema.exclusive_access import VAULT_EXCLUSIVE_ACCESS
 
@@ -72,7 +72,7 @@ def remove_undeclared_access(vault: Component, vault_id: pulumi.Output[str], *, 
         name = f"{vault.pulumi_resource_name}/exclusive-access"
         PluginResource(VAULT_EXCLUSIVE_ACCESS, name, inputs, options)
 
-    after_the_program(declare)
+    current_review().program_end.then(declare)
 
 
 def _alike(vault: Component) -> list[Ledger]:

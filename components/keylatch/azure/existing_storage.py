@@ -24,7 +24,7 @@ class ExistingStorage(StorageAccount):
     def __init__(
         self, name: str, args: ExistingStorageArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:ExistingStorage", name, None, opts)
+        super().__init__("keylatch:azure:ExistingStorage", name, opts)
         self.args = args
         self._found = found = look_up(FIND_STORAGE_ACCOUNT, ById(id=args.id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)

@@ -27,6 +27,7 @@ class ExistingSubnet(Subnet):
         super().__init__("keylatch:azure:ExistingSubnet", name, opts)
         found = look_up(FIND_SUBNET, ById(id=args.id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
+        self.expected_id = found.id.lower()
         self.network_id = pulumi.Output.from_input(found.network_id)
         self.location = pulumi.Output.from_input(found.location)
         self.address_space, self.dns_servers = found.address_space, found.dns_servers

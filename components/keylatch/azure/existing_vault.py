@@ -30,10 +30,11 @@ class ExistingVault(Vault):
     def __init__(
         self, name: str, args: ExistingVaultArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:ExistingVault", name, None, opts)
+        super().__init__("keylatch:azure:ExistingVault", name, opts)
         self.found = look_up(FIND_VAULT, FindVaultArguments(vault=args.vault), azure_plugin(self))
         self.id = pulumi.Output.from_input(self.found.id)
         self.name = pulumi.Output.from_input(self.found.name)
+        self.expected_name = self.name.apply(str.lower)
         self.uri = pulumi.Output.from_input(self.found.uri)
         self._objects: dict[tuple[ObjectKind, str, str | None], VaultObject] = {}
         if self.found.rbac:

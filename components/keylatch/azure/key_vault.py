@@ -16,13 +16,14 @@ import pulumi
 from pulumi_azure_native import authorization, keyvault
 from pulumi_azure_native.keyvault.outputs import AccessPolicyEntry
 
-from keylatch.azure.arm_vault import arm_vault, fingerprint, network_settings
+from keylatch.azure.arm_vault import arm_vault, fingerprint, network_settings, vault_guard
 from keylatch.azure.exclusive_access import ledger_of, remove_undeclared_access
 from keylatch.azure.key_vault_args import KeyVaultArgs
 from keylatch.azure.vault import Vault, VaultObject
 from keylatch.azure.vault_grants import PolicyGrants, RoleGrants
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import Gate, PluginResource, carry, refusing, steady, unprotected
+from keylatch.resources.state import Deployed
 from keylatch.resources.vault_objects import KeyArgs, ObjectArgs, VaultObjectResource
 from keylatch.rules import names
 from keylatch.rules.refusal import Refusal
@@ -40,15 +41,21 @@ from keylatch.schema.vaults import VAULT_CREATOR_GRANT, VAULT_DEPLOYER_GATE, VAU
 
 class KeyVault(Vault):
     def __init__(self, name: str, args: KeyVaultArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:KeyVault", name, None, opts)
+        super().__init__("keylatch:azure:KeyVault", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
         self.args = args
         self._plugin = azure_plugin(self)
         self._ledger = ledger_of(self)
         self._objects: dict[tuple[ObjectKind, str], VaultObject] = {}
-        with refusing(f"The vault {name}"):
+        with refusing(f"The vault {self.entry}"):
             _check(name, args)
 
-        self.vault = arm_vault(self, name, args)
+        guard = vault_guard(self, args)
+        self.vault = arm_vault(self, name, args, guard)
+        # One that is recovered has the keys that it had.
+        self.expected_name = guard.unless_replaced(
+            guard.deployed_id.rpartition("/")[2] if guard.deployed_id else args.name
+        )
         self.id, self.name = self.vault.id, self.vault.name
         self._host = steady(self.vault, self.vault.properties.vault_uri, self._ask_for_uri)
         self._at_vault = {"vault_id": self.id, "vault_uri": self._host}
@@ -78,26 +85,25 @@ class KeyVault(Vault):
         if (kind, name) not in self._objects:
             known = [entry for held, entry in self._objects if held is kind]
             hint = names.choices(name, known)
-            raise pulumi.RunError(f"The vault {self.pulumi_resource_name} has no {kind.noun} {name}. {hint}")
+            raise pulumi.RunError(f"The vault {self.entry} has no {kind.noun} {name}. {hint}")
         return self._objects[kind, name]
 
     def add(self, entry: str, args: ObjectArgs) -> VaultObject:
         """Adds a key, a secret or a certificate, as if it had been among the vault's arguments."""
-        kind, name = args.kind, args.name or args.renamed_from or entry
-        prefix = f"{self.pulumi_resource_name}/{kind}"
+        kind, token = args.kind, args.resource_type.token
+        prefix = f"{self.pulumi_resource_name}/{kind}/"
+        known = self.child_names(token, prefix, entry, args.renamed_from, name=args.name)
+        name = args.name or known.first
         self._kinds = self._kinds or [kind]
         # Depending on the deployers' grants also means that a destroy removes those last.
         options = self.child(
-            self.name_gate,
-            *self._deployer_grants,
-            self._deployer_gate,
-            provider=self._plugin,
-            formerly=[f"{prefix}/{args.renamed_from}"] if args.renamed_from else [],
+            self.name_gate, *self._deployer_grants, self._deployer_gate, provider=self._plugin
         )
-        with refusing(f"{prefix}/{entry}"):
+        with refusing(f"{self.entry}/{kind}/{entry}"):
             self._check_object(name, args)
+            _refuse_replacement(self.deployed_child(prefix + known.name, token), name, args)
             resource = VaultObjectResource(
-                f"{prefix}/{entry}",
+                prefix + known.name,
                 vault_id=self.id,
                 vault_uri=self._host,
                 name=name,
@@ -225,6 +231,15 @@ def _check(name: str, args: KeyVaultArgs) -> None:
         )
 
 
+def _refuse_replacement(deployed: Deployed | None, name: str, args: ObjectArgs) -> None:
+    old_name = deployed.inputs["name"] if deployed else name
+    if old_name.lower() != name.lower() and not args.allow_replace:
+        raise Refusal(
+            f"This edit would replace the {args.kind.noun} {old_name} with a new one named {name}. To keep "
+            f"it, set `name: {old_name}`. If you mean it, set `allowReplace: true` on it for one `up`."
+        )
+
+
 def _standing(principal_ids: Sequence[str]) -> str:
     """Changes when the creator joins or leaves the operators, but not when anyone else does."""
     creator, *operators = principal_ids
@@ -248,6 +263,6 @@ def _planned(args: KeyVaultArgs) -> dict[str, Permissions]:
         *((policy.identity, policy.permissions) for policy in args.access_policies),
     ]
     for identity, permissions in declared:
-        name = identity.principal.name
+        name = identity.principal.current_name
         planned[name] = planned.get(name, Permissions()) | permissions
     return planned

@@ -50,6 +50,8 @@ class KeyVaultArgs:
     """Defaults to the component's name, which must then fit in 16 characters, with a random suffix."""
     recover: bool = False
     """Bring back a soft-deleted vault called `name`."""
+    renamed_from: str | None = None
+    """The name that it was first deployed under."""
     allow_replace: bool = False
     sku: Literal["standard", "premium"] = "standard"
     authorization: Literal["rbac", "accessPolicies"] = "rbac"

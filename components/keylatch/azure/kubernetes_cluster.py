@@ -39,6 +39,7 @@ from keylatch.rules.clusters import (
     check_upgrade,
     holder_name,
 )
+from keylatch.rules.manifests import check_accounts_differ
 from keylatch.rules.subnet_uses import CLUSTER_NODES
 from keylatch.schema.clusters import CLUSTER_CREATOR_GRANT
 
@@ -80,11 +81,12 @@ class KubernetesCluster(Component):
     def __init__(
         self, name: str, args: KubernetesClusterArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:KubernetesCluster", name, None, opts)
+        super().__init__("keylatch:azure:KubernetesCluster", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
         self._args = args
-        with refusing(f"The cluster {name}"):
+        with refusing(f"The cluster {self.entry}"):
             ranges, upgrades = check_cluster(name, args)
-            running = find_running(self, args.renamed_from)
+            running = find_running(self)
             if args.version and running.version and not args.allow_replace:
                 check_upgrade(running.version, args.version)
 
@@ -110,6 +112,9 @@ class KubernetesCluster(Component):
             entry: ClusterWorkload(self, args, entry, issuer=self.oidc_issuer, node=node)
             for entry in args.workloads
         }
+        with refusing(f"The cluster {self.entry}"):
+            # A renamed workload keeps its service account, which a new one may ask for.
+            check_accounts_differ([each.account for each in self.workloads.values()])
         self.register_outputs({"id": self.id})
 
     def _prepare(self, ranges: ClusterRanges, upgrades: Upgrades, *, protect: bool) -> ClusterParts:
@@ -162,13 +167,10 @@ class KubernetesCluster(Component):
             self,
             self._args.resource_group,
             known_as=holder_name(self.pulumi_resource_name, which),
-            renamed_from=self._former_holder(which),
+            declared_as=holder_name(self.entry, which),
             tags=self._args.tags,
             suffix=which,
         )
-
-    def _former_holder(self, which: str) -> str | None:
-        return self._args.renamed_from and holder_name(self._args.renamed_from, which)
 
     def _read_outputs(self) -> None:
         cluster = self.cluster
@@ -190,7 +192,7 @@ class KubernetesCluster(Component):
         principal = Principal(
             holder_name(self.pulumi_resource_name, "addOn"),
             add_on.object_id,
-            renamed_from=self._former_holder("addOn"),
+            declared_as=holder_name(self.entry, "addOn"),
         )
         self.add_on_identity = AddOnIdentity(
             add_on.resource_id, add_on.object_id, add_on.client_id, principal

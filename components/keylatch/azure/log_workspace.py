@@ -15,6 +15,7 @@ from keylatch.azure.shared_key import shared_key
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import look_up, refusing, steady
 from keylatch.resources.component import Component
+from keylatch.rules import holders
 from keylatch.rules.resource_names import WORKSPACE
 from keylatch.schema.foundations import FIND_WORKSPACE, WORKSPACE_KEY, ById
 
@@ -45,19 +46,23 @@ class LogWorkspaceArgs:
     retention_days: pulumi.Input[int] = 30
     daily_quota_gb: pulumi.Input[float] | None = None
     """Logs beyond it are dropped until the next day. Defaults to no limit."""
+    renamed_from: str | None = None
+    """The name that it was first deployed under."""
     allow_replace: bool = False
     tags: Tags | None = None
 
 
 class LogWorkspace(Workspace):
     def __init__(self, name: str, args: LogWorkspaceArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:LogWorkspace", name, None, opts)
+        super().__init__("keylatch:azure:LogWorkspace", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
         with refusing():
             WORKSPACE.check_entry(name, args.name)
         group = args.resource_group
         guard = placement_guard(
             self,
             group,
+            deployed_id=self.deployed_id(f"{name}-", holders.WORKSPACE),
             noun="log workspace",
             contents="logs",
             name=args.name,
@@ -74,8 +79,9 @@ class LogWorkspace(Workspace):
                 daily_quota_gb=_NO_QUOTA if args.daily_quota_gb is None else args.daily_quota_gb
             ),
             tags=args.tags,
-            opts=self.child(guard),
+            opts=guard.options().merge(guard.new_one_first(args.name)),
         )
+        guard.watch(self.workspace)
         self.id = self.workspace.id
         self.customer_id = steady(self.workspace, self.workspace.customer_id, self._ask_for_customer_id)
         self.register_outputs({"id": self.id, "customerId": self.customer_id})
@@ -91,7 +97,7 @@ class ExistingLogWorkspace(Workspace):
     """A workspace that another team owns, in any subscription of the tenant."""
 
     def __init__(self, name: str, workspace_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:ExistingLogWorkspace", name, None, opts)
+        super().__init__("keylatch:azure:ExistingLogWorkspace", name, opts)
         found = look_up(FIND_WORKSPACE, ById(id=workspace_id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
         self.customer_id = pulumi.Output.from_input(found.customer_id)

@@ -22,7 +22,7 @@ class ManagedIdentityArgs:
     known_as: str | None = None
     """What its grants are named after, where the component's name is not unique in the stack."""
     renamed_from: str | None = None
-    """What its grants were named after before. The component itself is renamed with an alias."""
+    """The name that it was first deployed under. With `known_as`, what that was before."""
 
 
 class ManagedIdentity(Component):
@@ -37,7 +37,13 @@ class ManagedIdentity(Component):
     def __init__(
         self, name: str, args: ManagedIdentityArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:ManagedIdentity", name, None, opts)
+        super().__init__(
+            "keylatch:azure:ManagedIdentity",
+            name,
+            opts,
+            renamed_from=None if args.known_as else args.renamed_from,
+        )
+        name = self.pulumi_resource_name
         self.identity = managedidentity.UserAssignedIdentity(
             f"{name}-",
             resource_name_=args.name,
@@ -60,9 +66,12 @@ class ManagedIdentity(Component):
             self.identity, self.identity.principal_id, lambda id_: ask(id_).principal_id
         )
         self.client_id = steady(self.identity, self.identity.client_id, lambda id_: ask(id_).client_id)
-        self.principal = Principal(
-            args.known_as or name, self.principal_id, renamed_from=args.renamed_from, identity_id=self.id
-        )
+        principal = Principal(name, self.principal_id, identity_id=self.id, declared_as=self.entry)
+        if args.known_as:
+            principal = replace(
+                principal, name=args.known_as, renamed_from=args.renamed_from, declared_as=None
+            )
+        self.principal = principal
         self.register_outputs({"id": self.id, "principalId": self.principal_id, "clientId": self.client_id})
 
 
@@ -70,7 +79,7 @@ class ExistingIdentity(Component):
     """An identity that another team owns, in any subscription of the tenant."""
 
     def __init__(self, name: str, identity_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:ExistingIdentity", name, None, opts)
+        super().__init__("keylatch:azure:ExistingIdentity", name, opts)
         found = look_up(FIND_IDENTITY, FindIdentityArguments(id=identity_id), azure_plugin(self))
         self.id: pulumi.Output[str] = pulumi.Output.from_input(found.id)
         self.principal_id: pulumi.Output[str] = pulumi.Output.from_input(found.principal_id)

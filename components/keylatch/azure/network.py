@@ -26,6 +26,8 @@ from keylatch.rules.subnet_uses import Occupant, SubnetFacts, name_clashes, obje
 
 __all__ = ["Network", "NetworkArgs", "SubnetArgs"]
 
+_NETWORK = "azure-native:network:VirtualNetwork"
+
 
 class Network(Component):
     id: pulumi.Output[str]
@@ -34,7 +36,8 @@ class Network(Component):
     """The NAT gateway's public address, for other people's firewalls."""
 
     def __init__(self, name: str, args: NetworkArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Network", name, None, opts)
+        super().__init__("keylatch:azure:Network", name, opts)
+        name = self.pulumi_resource_name
         with refusing(f"The network {name}"):
             NETWORK.check_entry(name, args.name)
             ranges = _ranges(args)
@@ -43,6 +46,7 @@ class Network(Component):
         guard = placement_guard(
             self,
             args.resource_group,
+            deployed_id=self.deployed_id(f"{name}-", _NETWORK),
             noun="network",
             contents="subnets, and all that is in them,",
             name=args.name,
@@ -57,21 +61,19 @@ class Network(Component):
             address_space=network.AddressSpaceArgs(address_prefixes=list(args.address_space)),
             dhcp_options=network.DhcpOptionsArgs(dns_servers=list(args.dns_servers)),
             tags=args.tags,
-            opts=self.child(guard),
+            opts=guard.options(),
         )
+        guard.watch(self.virtual_network)
         self.id, self.name = self.virtual_network.id, self.virtual_network.name
         needs_nat = any(facts.outbound == "natGateway" for facts in planned.values())
         self.nat_gateway = self._nat_gateway(name, args) if needs_nat else None
 
-        around = Surroundings(args, ranges, self.virtual_network, self.nat_gateway)
+        around = Surroundings(self, guard, args, ranges, self.virtual_network, self.nat_gateway)
         self.subnets: dict[str, NetworkSubnet] = {}
         for entry, subnet in args.subnets.items():
             # A network takes one write at a time, and the provider retries a collision only three times.
             earlier = [made.subnet for made in self.subnets.values()]
-            options = self.child(formerly=[f"{name}-{subnet.renamed_from}"] if subnet.renamed_from else [])
-            self.subnets[entry] = NetworkSubnet(
-                f"{name}-{entry}", subnet, planned[entry], around, earlier, options
-            )
+            self.subnets[entry] = NetworkSubnet(entry, subnet, planned[entry], around, earlier)
         self.register_outputs({"id": self.id})
 
     def subnet(self, name: str) -> Subnet:

@@ -16,6 +16,7 @@ from keylatch.azure.scope_grants import ScopeGrants
 from keylatch.azure.subnet import Subnet
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import refusing
+from keylatch.resources.component import Component
 from keylatch.resources.guard import Guard
 from keylatch.rules.resource_names import SECURITY_GROUP
 from keylatch.rules.security_rules import SecurityRule, stored_rules
@@ -26,6 +27,8 @@ from keylatch.rules.subnet_uses import Occupant, SubnetFacts
 class Surroundings:
     """What the network has built by the time that it adds its subnets."""
 
+    owner: Component
+    guard: Guard
     args: NetworkArgs
     ranges: Mapping[str, IPv4Network]
     virtual_network: network.VirtualNetwork
@@ -35,14 +38,22 @@ class Surroundings:
 class NetworkSubnet(Subnet):
     def __init__(
         self,
-        name: str,
+        entry: str,
         args: SubnetArgs,
         facts: SubnetFacts,
         around: Surroundings,
         after: Sequence[pulumi.Resource],
-        opts: pulumi.ResourceOptions,
     ) -> None:
-        super().__init__("keylatch:azure:Subnet", name, opts)
+        super().__init__(
+            "keylatch:azure:Subnet",
+            entry,
+            around.owner.child(),
+            renamed_from=args.renamed_from,
+            prefix=f"{around.owner.pulumi_resource_name}-",
+        )
+        name = self.pulumi_resource_name
+        deployed_id = self.deployed_id(name, "azure-native:network:Subnet")
+        self.expected_id = around.guard.unless_replaced(deployed_id)
         self.args, self.facts = args, facts
         self.address_space, self.dns_servers = around.args.address_space, around.args.dns_servers
         self.network_id, self.location = around.virtual_network.id, around.args.resource_group.location
@@ -51,9 +62,11 @@ class NetworkSubnet(Subnet):
         if args.security_rules is not None:
             group_id = self._security_group(args.security_rules, around).id
         nat = around.nat_gateway if facts.outbound == "natGateway" else None
+        guard = self._guard(deployed_id)
+        options = guard.options(*after) if guard else self.child(*after)
         self.subnet = network.Subnet(
             name,
-            subnet_name=facts.name,
+            subnet_name=self._names.name if facts.name == entry else facts.name,
             resource_group_name=around.args.resource_group.name,
             virtual_network_name=around.virtual_network.name,
             address_prefix=args.address_prefix,
@@ -72,31 +85,29 @@ class NetworkSubnet(Subnet):
             network_security_group=None
             if group_id is None
             else network.NetworkSecurityGroupArgs(id=group_id),
-            opts=self.child(*after, *self._guards()).merge(
-                pulumi.ResourceOptions(ignore_changes=self._kept())
-            ),
+            opts=options.merge(pulumi.ResourceOptions(ignore_changes=self._kept())),
         )
+        if guard:
+            guard.watch(self.subnet)
         self.id = self.subnet.id
         self._grants = ScopeGrants(self, self.id)
         self.register_outputs({"id": self.id})
 
-    def _guards(self) -> list[Guard]:
+    def _guard(self, deployed_id: str | None) -> Guard | None:
         """Azure changes neither of these under a resident. Once the last has left, the guard goes too."""
         if not any(use.resides for use in self.args.uses):
-            return []
-        guard = Guard(
-            f"{self.pulumi_resource_name}/guard",
+            return None
+        return Guard(
+            self,
+            self.pulumi_resource_name,
+            deployed_id=deployed_id,
             subject=f"the subnet {self.facts.name} while it is in use (add another, and move its users)",
-            loss="",
-            identifying={},
             permanent={
-                "its range": self.args.address_prefix,
-                "its delegation": next(iter(self.facts.delegations), "none"),
+                "addressPrefix": self.args.address_prefix,
+                "delegation": next(iter(self.facts.delegations), "none"),
             },
-            allow_replace=False,
-            opts=self.child(provider=azure_plugin(self)),
+            provider=azure_plugin(self),
         )
-        return [guard]
 
     def _kept(self) -> list[str]:
         uses = self.args.uses

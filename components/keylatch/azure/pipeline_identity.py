@@ -32,7 +32,7 @@ class PipelineIdentity(Component):
     def __init__(
         self, name: str, args: PipelineIdentityArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:PipelineIdentity", name, None, opts)
+        super().__init__("keylatch:azure:PipelineIdentity", name, opts)
         group = args.resource_group
         identity = ManagedIdentity(
             name, ManagedIdentityArgs(resource_group=group, tags=args.tags), self.child()

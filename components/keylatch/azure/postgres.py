@@ -17,6 +17,7 @@ from pulumi_azure_native import dbforpostgresql
 from keylatch.azure.arm_vault import fingerprint
 from keylatch.azure.encryption import grant_encryption, own_identity
 from keylatch.azure.existing_vault import ExistingVault
+from keylatch.azure.placement import placement
 from keylatch.azure.postgres_args import DatabaseArgs, PostgresArgs, check_postgres
 from keylatch.azure.postgres_contents import ServerContents
 from keylatch.azure.private_dns_zone import PrivateDnsZone, PrivateDnsZoneArgs
@@ -24,8 +25,10 @@ from keylatch.azure.region import Region, region_of
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import Gate, PluginResource, carry, refusing, unprotected
 from keylatch.resources.component import Component
-from keylatch.resources.guard import Guard
+from keylatch.resources.guard import Facts, Forecast, Guard
+from keylatch.rules import holders
 from keylatch.rules.azure_clouds import location_name
+from keylatch.rules.facts import flag
 from keylatch.rules.postgres import PORT, POSTGRES_KEY_NEEDS, addresses_for, identity_name, tier_of
 from keylatch.rules.subnet_uses import POSTGRES
 from keylatch.schema.postgres import POSTGRES_PLAN, POSTGRES_READY_GATE
@@ -51,8 +54,9 @@ class Postgres(Component):
     port = PORT
 
     def __init__(self, name: str, args: PostgresArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Postgres", name, None, opts)
-        with refusing(f"The server {name}"):
+        super().__init__("keylatch:azure:Postgres", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
+        with refusing(f"The server {self.entry}"):
             check_postgres(name, args)
         self.args, group = args, args.resource_group
         self._plugin = azure_plugin(self)
@@ -64,21 +68,22 @@ class Postgres(Component):
             addresses=addresses_for(args.high_availability),
             location=group.location,
         )
-        identifying: dict[str, pulumi.Input[str]] = {
-            "its name": args.name or "automatic",
-            "its location": region.apply(lambda found: found.name),
-            "its resource group": group.id.apply(str.lower),
-            "its subnet": subnet_id.apply(str.lower),
-            "its encryption": "a vault's key" if args.encryption_key else "Microsoft's keys",
-            "its backups' redundancy": "geographic" if args.geo_redundant_backups else "regional",
+        identifying: Facts = {
+            **placement(group, args.name),
+            "location": region.apply(lambda found: found.name),
+            "subnet": Forecast(subnet_id.apply(str.lower), args.subnet.expected_id),
+            "customerManagedKey": flag(args.encryption_key),
+            "backups.geoRedundant": flag(args.geo_redundant_backups),
         }
         guard = Guard(
-            f"{name}/guard",
-            subject=f"the server {name}",
+            self,
+            name,
+            deployed_id=self.deployed_id(name, holders.SERVER),
+            subject=f"the server {self.entry}",
             loss="Its databases and backups would not move to the new one.",
             identifying=identifying,
             allow_replace=args.allow_replace,
-            opts=self.child(provider=self._plugin),
+            provider=self._plugin,
         )
 
         settings = {**self._settings(), **self._encryption(protect=bool(opts and opts.protect))}
@@ -86,7 +91,7 @@ class Postgres(Component):
             pulumi.Output.concat(".", suffix), by=f"The server {name}"
         )
         watched = fingerprint(settings, hub_zone_id, args.storage_gb, args.auto_grow)
-        plan = self._plan(identifying, watched, guard)
+        plan = self._plan(watched, guard)
         server_name = plan.output("server_name")
 
         self.server = dbforpostgresql.Server(
@@ -110,10 +115,11 @@ class Postgres(Component):
             ),
             **settings,
             # The provider deletes first whatever it did not name itself.
-            opts=self.child(guard).merge(
+            opts=guard.options().merge(
                 pulumi.ResourceOptions(ignore_changes=_SET_ELSEWHERE, delete_before_replace=False)
             ),
         )
+        guard.watch(self.server)
         self.id, self.name = self.server.id, self.server.name
         at_server = {"server_id": self.id, "watched": watched}
         self.ready = Gate(POSTGRES_READY_GATE, f"{name}/ready", at_server, self.child(provider=self._plugin))
@@ -155,7 +161,7 @@ class Postgres(Component):
             self,
             args.resource_group,
             known_as=identity_name(self.pulumi_resource_name),
-            renamed_from=args.renamed_from and identity_name(args.renamed_from),
+            declared_as=identity_name(self.entry),
             tags=args.tags,
         )
         grant = grant_encryption(args.encryption_key, identity, POSTGRES_KEY_NEEDS, protect=protect)
@@ -171,22 +177,20 @@ class Postgres(Component):
             },
         }
 
-    def _plan(
-        self, identifying: dict[str, pulumi.Input[str]], watched: pulumi.Output[str], guard: Guard
-    ) -> PluginResource:
+    def _plan(self, watched: pulumi.Output[str], guard: Guard) -> PluginResource:
         name, args = self.pulumi_resource_name, self.args
         inputs = {
             "group_id": args.resource_group.id,
             "prefix": name,
             "chosen_name": args.name,
-            "identifying": identifying,
+            "identifying": guard.identifying,
             "version": args.version,
             "storage_gb": args.storage_gb,
             "wants_password": args.password is not None,
             "administrators": {who.principal.name: role for role, who in args.administrators.items()},
             "watched": watched,
         }
-        options = unprotected(self.child(guard, provider=self._plugin))
+        options = unprotected(guard.options(provider=self._plugin))
         return PluginResource(POSTGRES_PLAN, f"{name}/plan", inputs, options)
 
     def _own_zone(self, server_name: pulumi.Output[str], suffix: pulumi.Output[str]) -> PrivateDnsZone:
@@ -200,7 +204,7 @@ class Postgres(Component):
         return PrivateDnsZone(f"{self.pulumi_resource_name}/dns", zone, unprotected(self.child()))
 
     def _check_region(self, region: Region) -> Region:
-        subject, key = f"The server {self.pulumi_resource_name}", self.args.encryption_key
+        subject, key = f"The server {self.entry}", self.args.encryption_key
         if self.args.high_availability == "zoneRedundant" and not region.zones:
             raise pulumi.RunError(
                 f"{subject} cannot be zone-redundant: {region.name} has no availability zones. "

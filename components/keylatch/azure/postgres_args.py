@@ -21,7 +21,7 @@ from keylatch.rules.vault_access import WAYS_INTO_A_CLOSED_VAULT, ObjectKind
 @dataclass(frozen=True, kw_only=True)
 class DatabaseArgs:
     name: str | None = None
-    """Its name on the server. Defaults to `renamed_from`, and then to the name it is declared under."""
+    """Its name on the server. Defaults to the name that it was first declared under."""
     charset: str = "UTF8"
     collation: str = "en_US.utf8"
     renamed_from: str | None = None
@@ -61,7 +61,7 @@ class PostgresArgs:
     identity: ManagedIdentity | ExistingIdentity | None = None
     """Who reaches `encryption_key`. Defaults to an identity of the server's own."""
     renamed_from: str | None = None
-    """What that identity's grant was named after. The component itself is renamed with an alias."""
+    """The name that it was first deployed under."""
     allow_replace: bool = False
     tags: Tags | None = None
 

@@ -1,6 +1,6 @@
 """What is written to a server once it is ready. Each write waits for all before it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
@@ -13,6 +13,7 @@ from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import Gate, PluginResource, unprotected
 from keylatch.resources.component import Component
 from keylatch.resources.guard import Guard
+from keylatch.rules.holders import DATABASE
 from keylatch.rules.postgres import parameter_text
 from keylatch.schema.postgres import POSTGRES_PASSWORD
 
@@ -46,7 +47,7 @@ class ServerContents:
                 server_name=self._server.name,
                 source="user-override",
                 value=parameter_text(value),
-                opts=unprotected(self._in_turn()),
+                opts=unprotected(self._owner.child(*self.written)),
             )
         )
 
@@ -61,36 +62,37 @@ class ServerContents:
                 principal_name=role,
                 principal_type=principal.type,
                 tenant_id=self._plugin.selector("tenant_id"),
-                opts=unprotected(self._in_turn()),
+                opts=unprotected(self._owner.child(*self.written)),
             )
         )
 
     def add_database(self, entry: str, args: DatabaseArgs) -> dbforpostgresql.Database:
-        name, prefix = args.name_on_server(entry), f"{self._prefix}/databases"
-        former = [f"{prefix}/{args.renamed_from}"] if args.renamed_from else []
+        prefix = f"{self._prefix}/databases/"
+        known = self._owner.child_names(DATABASE, prefix, entry, args.renamed_from, databaseName=args.name)
+        name = args.name or known.first
         guard = Guard(
-            f"{prefix}/{entry}/guard",
-            subject=f"the database {entry} of the server {self._prefix}",
+            self._owner,
+            prefix + known.name,
+            deployed_id=self._owner.deployed_id(prefix + known.name, DATABASE),
+            subject=f"the database {entry} of the server {self._owner.entry}",
             loss="It would be dropped, with all its tables.",
-            identifying={"its name": name, "its charset": args.charset, "its collation": args.collation},
+            identifying={"name": name, "charset": args.charset, "collation": args.collation},
             allow_replace=args.allow_replace,
-            opts=self._owner.child(provider=self._plugin, formerly=[f"{each}/guard" for each in former]),
+            provider=self._plugin,
         )
         database = dbforpostgresql.Database(
-            f"{prefix}/{entry}",
+            prefix + known.name,
             database_name=name,
             resource_group_name=self._args.resource_group.name,
             server_name=self._server.name,
             charset=args.charset,
             collation=args.collation,
-            opts=self._in_turn(guard, formerly=former).merge(
+            opts=guard.options(*self.written).merge(
                 pulumi.ResourceOptions(
                     replace_on_changes=["charset", "collation"], delete_before_replace=True
                 )
             ),
         )
+        guard.watch(database)
         self.written.append(database)
         return database
-
-    def _in_turn(self, *after: pulumi.Resource, formerly: Sequence[str] = ()) -> pulumi.ResourceOptions:
-        return self._owner.child(*self.written, *after, formerly=formerly)

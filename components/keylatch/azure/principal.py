@@ -17,6 +17,8 @@ class Principal:
     renamed_from: str | None = None
     identity_id: pulumi.Input[str] | None = field(default=None, compare=False)
     """The ARM id of a user-assigned identity. Only such a principal's grants can be proved."""
+    declared_as: str | None = None
+    """What the program calls it, where a rename has left `name` behind."""
 
     @classmethod
     def of(cls, object_id: str, principal_type: PrincipalType) -> "Principal":
@@ -26,6 +28,10 @@ class Principal:
     @property
     def principal(self) -> "Principal":
         return self
+
+    @property
+    def current_name(self) -> str:
+        return self.declared_as or self.name
 
     @property
     def former_names(self) -> list[str]:

@@ -45,7 +45,7 @@ class PrivateDnsZone(DnsZone):
     def __init__(
         self, name: str, args: PrivateDnsZoneArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:PrivateDnsZone", name, None, opts)
+        super().__init__("keylatch:azure:PrivateDnsZone", name, opts)
         tags = args.tags and zone_tags(args.tags)
         self.zone = privatedns.PrivateZone(
             name,
@@ -79,6 +79,6 @@ class ExistingDnsZone(DnsZone):
     """Its owner links it to the networks that need it, or forwards their queries to it."""
 
     def __init__(self, name: str, zone_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:ExistingDnsZone", name, None, opts)
+        super().__init__("keylatch:azure:ExistingDnsZone", name, opts)
         self.id = pulumi.Output.from_input(look_up(FIND_DNS_ZONE, ById(id=zone_id), azure_plugin(self)).id)
         self.register_outputs({})

@@ -18,6 +18,7 @@ from keylatch.azure.vault_grants import Grant
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import look_up, refusing, steady
 from keylatch.resources.component import Component
+from keylatch.rules import holders
 from keylatch.rules.resource_names import REGISTRY
 from keylatch.rules.resource_roles import PULL_IMAGES, PUSH_IMAGES, READ_REPOSITORIES
 from keylatch.schema.foundations import FIND_REGISTRY, ById
@@ -42,18 +43,27 @@ class RegistryArgs:
     sku: Literal["basic", "standard", "premium"] = "basic"
     pullers: Sequence[Identity] = ()
     pushers: Sequence[Identity] = ()
+    renamed_from: str | None = None
+    """The name that it was first deployed under."""
     allow_replace: bool = False
     tags: Tags | None = None
 
 
 class Registry(ImageRegistry):
     def __init__(self, name: str, args: RegistryArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Registry", name, None, opts)
+        super().__init__("keylatch:azure:Registry", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
         with refusing():
             REGISTRY.check_entry(name, args.name)
         group = args.resource_group
         guard = placement_guard(
-            self, group, noun="registry", contents="images", name=args.name, allow_replace=args.allow_replace
+            self,
+            group,
+            deployed_id=self.deployed_id(name, holders.REGISTRY),
+            noun="registry",
+            contents="images",
+            name=args.name,
+            allow_replace=args.allow_replace,
         )
         self.registry = containerregistry.Registry(
             name,
@@ -64,8 +74,9 @@ class Registry(ImageRegistry):
             admin_user_enabled=False,
             anonymous_pull_enabled=False,
             tags=args.tags,
-            opts=self.child(guard),
+            opts=guard.options().merge(guard.new_one_first(args.name)),
         )
+        guard.watch(self.registry)
         self.id = self.registry.id
         self.login_server = steady(self.registry, self.registry.login_server, self._ask_for_login_server)
         self._grants = ScopeGrants(self, self.id)
@@ -97,7 +108,7 @@ class ExistingRegistry(ImageRegistry):
     def __init__(
         self, name: str, args: ExistingRegistryArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:ExistingRegistry", name, None, opts)
+        super().__init__("keylatch:azure:ExistingRegistry", name, opts)
         found = look_up(FIND_REGISTRY, ById(id=args.id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
         self.login_server = pulumi.Output.from_input(found.login_server)

@@ -11,10 +11,13 @@ from pulumi_azure_native import resources
 
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.component import Component
-from keylatch.resources.guard import Guard
+from keylatch.resources.guard import Forecast, Guard
 from keylatch.rules.azure_clouds import location_name
+from keylatch.rules.facts import flag
 
 Tags = Mapping[str, pulumi.Input[str]]
+
+_GROUP = "azure-native:resources:ResourceGroup"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +29,8 @@ class ResourceGroupArgs:
     existing: str | None = None
     """The name or ARM id of a group that is used, and never changed or deleted."""
     tags: Tags | None = None
+    renamed_from: str | None = None
+    """The name that it was first deployed under."""
     allow_replace: bool = False
 
 
@@ -33,48 +38,61 @@ class ResourceGroup(Component):
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     location: pulumi.Output[str]
+    id_fact: Forecast
+    """Its id, for the guards of what it holds."""
 
     def __init__(
         self, name: str, args: ResourceGroupArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:ResourceGroup", name, None, opts)
+        super().__init__("keylatch:azure:ResourceGroup", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
+        # An existing group is in state only as this component's output.
+        used_id = self._deployed.outputs.get("id") if self._deployed else None
+        deployed_id = self.deployed_id(f"{name}-", _GROUP) or used_id
         if args.existing is None:
-            self._create(name, args)
+            self._create(name, args, deployed_id)
         else:
             self._use(args.existing, args.location)
             # Without a guard, calling the stack's own group existing would delete it, contents and all.
-            self._guard(name, self.name.apply(lambda found: f"{found.lower()} (existing)"), args)
+            self._guard(self.name.apply(str.lower), args, deployed_id).watch(self)
+            self.id_fact = Forecast(self.id.apply(str.lower), self.id.apply(str.lower))
         self.register_outputs({"id": self.id, "name": self.name, "location": self.location})
 
-    def _create(self, name: str, args: ResourceGroupArgs) -> None:
+    def _create(self, name: str, args: ResourceGroupArgs, deployed_id: str | None) -> None:
         if args.location is None:
             raise pulumi.RunError(f"The resource group {name} needs a `location`, such as eastus2.")
         self.location = pulumi.Output.from_input(args.location).apply(location_name)
-        guard = self._guard(name, args.name or "automatic", args)
-        # A group with a chosen name is deleted, contents and all, before its replacement is made.
+        guard = self._guard(args.name or "", args, deployed_id)
         group = resources.ResourceGroup(
             f"{name}-",
             resource_group_name=args.name,
             location=self.location,
             tags=args.tags,
-            opts=self.child(guard),
+            opts=guard.options().merge(guard.new_one_first(args.name)),
         )
+        guard.watch(group)
         self.id, self.name = group.id, group.name
+        self.id_fact = Forecast(self.id.apply(str.lower), guard.unless_replaced(deployed_id))
 
-    def _guard(self, name: str, group_name: pulumi.Input[str], args: ResourceGroupArgs) -> Guard:
+    def _guard(
+        self, group_name: pulumi.Input[str], args: ResourceGroupArgs, deployed_id: str | None
+    ) -> Guard:
         plugin = azure_plugin(self)
         return Guard(
-            f"{name}/guard",
+            self,
+            self.pulumi_resource_name,
+            deployed_id=deployed_id,
             subject="the resource group",
             loss="A group that this stack made would be deleted with all that it holds. "
             "Any other would lose what this stack put there.",
             identifying={
-                "its location": self.location,
-                "its name": group_name,
-                "its subscription": plugin.selector("subscription_id"),
+                "location": self.location,
+                "name": group_name,
+                "existing": flag(args.existing),
+                "subscription": plugin.selector("subscription_id"),
             },
             allow_replace=args.allow_replace,
-            opts=self.child(provider=plugin),
+            provider=plugin,
         )
 
     def _use(self, existing: str, location: pulumi.Input[str] | None) -> None:

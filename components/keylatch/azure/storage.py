@@ -20,6 +20,8 @@ from keylatch.azure.storage_account import BlobContainer, FileShare, StorageAcco
 from keylatch.azure.storage_args import BlobContainerArgs, ShareArgs, StorageArgs
 from keylatch.azure.untyped_identity import UntypedIdentity
 from keylatch.resources.base import carry, once_made, refusing, steady
+from keylatch.rules import holders
+from keylatch.rules.facts import flag
 from keylatch.rules.names import choices
 from keylatch.rules.refusal import Refusal
 from keylatch.rules.resource_names import BLOB_CONTAINER, SHARE, STORAGE_ACCOUNT
@@ -35,20 +37,22 @@ class _StorageAccount(UntypedIdentity, storage.StorageAccount): ...
 
 class Storage(StorageAccount):
     def __init__(self, name: str, args: StorageArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Storage", name, None, opts)
-        with refusing(f"The storage account {name}"):
+        super().__init__("keylatch:azure:Storage", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
+        with refusing(f"The storage account {self.entry}"):
             _check(name, args)
         self.args, group = args, args.resource_group
         self._accepts_keys = bool(args.shares) if args.entra_only is None else not args.entra_only
         guard = placement_guard(
             self,
             group,
+            deployed_id=self.deployed_id(name, holders.STORAGE_ACCOUNT),
             noun="storage account",
             contents="files and blobs",
             name=args.name,
             allow_replace=args.allow_replace,
             # Azure changes this only by a migration that takes days, never by an update.
-            permanent={"redundancy across zones": "on" if "Z" in args.redundancy else "off"},
+            permanent={"zoneRedundant": flag("Z" in args.redundancy)},
         )
 
         self.account = _StorageAccount(
@@ -67,8 +71,9 @@ class Storage(StorageAccount):
             network_rule_set=_network_rules(args.firewall),
             tags=args.tags,
             **self._encryption(protect=bool(opts and opts.protect)),
-            opts=self.child(guard),
+            opts=guard.options().merge(guard.new_one_first(args.name)),
         )
+        guard.watch(self.account)
         self.id, self.name = self.account.id, self.account.name
         self.blob_endpoint = steady(
             self.account,
@@ -113,7 +118,7 @@ class Storage(StorageAccount):
             self,
             args.resource_group,
             known_as=identity_name(self.pulumi_resource_name),
-            renamed_from=args.renamed_from and identity_name(args.renamed_from),
+            declared_as=identity_name(self.entry),
             tags=args.tags,
         )
         grant = grant_encryption(key, identity, STORAGE_KEY_NEEDS, protect=protect)
@@ -133,15 +138,15 @@ class Storage(StorageAccount):
         }
 
     def _share(self, entry: str, args: ShareArgs) -> FileShare:
-        prefix = f"{self.pulumi_resource_name}/shares"
-        options = self.child(formerly=[f"{prefix}/{args.renamed_from}"] if args.renamed_from else [])
+        prefix = f"{self.pulumi_resource_name}/shares/"
+        name = self.child_names(holders.FILE_SHARE, prefix, entry, args.renamed_from).name
         share = storage.FileShare(
-            f"{prefix}/{entry}",
-            share_name=entry,
+            prefix + name,
+            share_name=name,
             resource_group_name=self.args.resource_group.name,
             account_name=self.name,
             share_quota=args.quota_gb,
-            opts=options.merge(pulumi.ResourceOptions(ignore_changes=["shareName"])),
+            opts=self.child().merge(pulumi.ResourceOptions(ignore_changes=["shareName"])),
         )
         return FileShare(self, once_made(share, share.name))
 
@@ -154,7 +159,7 @@ class Storage(StorageAccount):
     def _pick(self, noun: str, name: str, held: Mapping[str, T]) -> T:
         if name not in held:
             raise pulumi.RunError(
-                f"The storage account {self.pulumi_resource_name} has no {noun} {name}. {choices(name, held)}"
+                f"The storage account {self.entry} has no {noun} {name}. {choices(name, held)}"
             )
         return held[name]
 
@@ -166,7 +171,7 @@ class _Container(BlobContainer):
         options = self.child(account.blob_service)
         self.container = storage.BlobContainer(
             self.pulumi_resource_name,
-            container_name=entry,
+            container_name=self._names.name,
             resource_group_name=account.args.resource_group.name,
             account_name=account.name,
             public_access=storage.PublicAccess.NONE,

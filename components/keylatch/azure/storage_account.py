@@ -40,7 +40,7 @@ class StorageAccount(Component, ABC):
         """A secret. It opens the whole account, so only what cannot use a role should get it."""
         if not self._accepts_keys:
             raise pulumi.RunError(
-                f"The storage account {self.pulumi_resource_name} admits only Entra identities, so its key "
+                f"The storage account {self.entry} admits only Entra identities, so its key "
                 "is of no use, and a container group cannot mount its shares. Use one that allows keys."
             )
         return shared_key(self, STORAGE_ACCOUNT_KEY, self.id, self._created)
@@ -71,9 +71,10 @@ class BlobContainer(Component):
     url: pulumi.Output[str]
 
     def __init__(self, account: StorageAccount, entry: str, renamed_from: str | None = None) -> None:
-        prefix = f"{account.pulumi_resource_name}/containers"
-        options = account.child(formerly=[f"{prefix}/{renamed_from}"] if renamed_from else [])
-        super().__init__("keylatch:azure:BlobContainer", f"{prefix}/{entry}", None, options)
+        prefix = f"{account.pulumi_resource_name}/containers/"
+        super().__init__(
+            "keylatch:azure:BlobContainer", entry, account.child(), renamed_from=renamed_from, prefix=prefix
+        )
         self._account = account
 
     def _stand_for(self, name: pulumi.Input[str], *, external_grants: bool = False) -> None:

@@ -50,6 +50,6 @@ class StorageArgs:
     identity: ManagedIdentity | ExistingIdentity | None = None
     """Who reaches `encryption_key`. Defaults to an identity of the account's own."""
     renamed_from: str | None = None
-    """What that identity's grant was named after. The component itself is renamed with an alias."""
+    """The name that it was first deployed under."""
     allow_replace: bool = False
     tags: Tags | None = None

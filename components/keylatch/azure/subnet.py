@@ -18,6 +18,8 @@ class Subnet(Component):
     id: pulumi.Output[str]
     network_id: pulumi.Output[str]
     location: pulumi.Output[str]
+    expected_id: pulumi.Input[str]
+    """For the guards of what is in it: see `Forecast`."""
     facts: SubnetFacts
     address_space: Sequence[str]
     """The whole network's."""
@@ -25,8 +27,16 @@ class Subnet(Component):
     """The network's. Container groups do not inherit them."""
     _grants: ScopeGrants
 
-    def __init__(self, token: str, name: str, opts: pulumi.ResourceOptions | None) -> None:
-        super().__init__(token, name, None, opts)
+    def __init__(
+        self,
+        token: str,
+        name: str,
+        opts: pulumi.ResourceOptions | None,
+        *,
+        renamed_from: str | None = None,
+        prefix: str = "",
+    ) -> None:
+        super().__init__(token, name, opts, renamed_from=renamed_from, prefix=prefix)
         self._occupants: list[Occupant] = []
         self.container_groups: list[pulumi.CustomResource] = []
         """Those declared in it so far. Each waits for the one before."""

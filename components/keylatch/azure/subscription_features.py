@@ -28,7 +28,7 @@ class SubscriptionFeatures(Component):
     def __init__(
         self, name: str, args: SubscriptionFeaturesArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("keylatch:azure:SubscriptionFeatures", name, None, opts)
+        super().__init__("keylatch:azure:SubscriptionFeatures", name, opts)
         plugin = azure_plugin(self)
         options = unprotected(self.child(provider=plugin))
         with refusing(name):

@@ -29,6 +29,8 @@ class Vault(Component, ABC):
     name: pulumi.Output[str]
     uri: pulumi.Output[str]
     """What uses it waits until the name resolves."""
+    expected_name: pulumi.Output[str]
+    """For the guards of what its keys encrypt: see `Forecast`."""
     _grants: RoleGrants | PolicyGrants
 
     @property
@@ -117,7 +119,7 @@ class VaultObject:
 
     def grant(self, identity: Identity, intent: Intent, *, protect: bool = False) -> ObjectGrant:
         """The narrowest role on this object, or the fewest permissions, that allow `intent`."""
-        with refusing(f"{self.vault.pulumi_resource_name}/{self.name}"):
+        with refusing(f"{self.vault.entry}/{self.name}"):
             accesses = access_for(self.kind, intent)
             if isinstance(self.args, KeyArgs):
                 lacking = [

@@ -44,8 +44,9 @@ class _Grants:
         """A resource's options are fixed when it is declared, so a later `protect` would do nothing."""
         if protect > self._protected.setdefault(grant, protect) and not self.external:
             raise pulumi.RunError(
-                f"{principal.name}'s grant on the vault {self._prefix} was declared without `protect`, and "
-                "is now wanted with it. Ask for the protected one first, or list it in `protected_policies`."
+                f"{principal.current_name}'s grant on the vault {self._prefix} was declared without "
+                "`protect`, and is now wanted with it. Ask for the protected one first, or list it in "
+                "`protected_policies`."
             )
 
     def _proof(self, principal: Principal, key: str) -> dict[str, pulumi.Input[str]] | None:
@@ -145,23 +146,23 @@ class PolicyGrants(_Grants):
         self, principal: Principal, permissions: Permissions, protect: bool = False
     ) -> keyvault.AccessPolicy | None:
         self._meet(principal)
-        self._settle_protection(principal.name, principal, protect)
-        held = self._permissions.get(principal.name, Permissions())
+        self._settle_protection(principal.current_name, principal, protect)
+        held = self._permissions.get(principal.current_name, Permissions())
         if principal.name not in self._policies:
             self._ledger.note_policy([principal.object_id])
-            self._permissions[principal.name] = held | permissions
+            self._permissions[principal.current_name] = held | permissions
             self._policies[principal.name] = None if self.external else self._write(principal)
         elif not held.covers(permissions):
             raise pulumi.RunError(
-                f"{principal.name} already has its one access policy on the vault {self._prefix}, and now "
-                f"also needs {', '.join(permissions.flat())}. Give the vault everything that it will need up "
-                f"front, in `planned_permissions={{{principal.name!r}: Permissions.of(...)}}`."
+                f"{principal.current_name} already has its one access policy on the vault {self._prefix}, "
+                f"and now also needs {', '.join(permissions.flat())}. Give the vault all that it will need "
+                f"up front, in `planned_permissions={{{principal.current_name!r}: Permissions.of(...)}}`."
             )
         return self._policies[principal.name]
 
     def grant(self, principal: Principal, permissions: Permissions, protect: bool = False) -> Grant:
         self.record(principal, permissions, protect)
-        return self._gate(principal, "gate", self._permissions[principal.name])
+        return self._gate(principal, "gate", self._permissions[principal.current_name])
 
     def grant_wrap(
         self, principal: Principal, key: str, after: Sequence[pulumi.Resource], protect: bool
@@ -200,7 +201,7 @@ class PolicyGrants(_Grants):
         return Grant([self._gates[name]])
 
     def _write(self, principal: Principal) -> keyvault.AccessPolicy:
-        permissions = self._permissions[principal.name].by_kind()
+        permissions = self._permissions[principal.current_name].by_kind()
         # Each write rewrites the vault's whole list, and the provider neither locks nor retries a conflict.
         options = self._vault.child(*self._written, formerly=[*map(self._name, principal.former_names)])
         policy = keyvault.AccessPolicy(
@@ -219,7 +220,7 @@ class PolicyGrants(_Grants):
             # An update would add the new principal's policy and leave the old one's in place.
             opts=retrying_conflicts(options).merge(
                 pulumi.ResourceOptions(
-                    protect=self._protected[principal.name],
+                    protect=self._protected[principal.current_name],
                     replace_on_changes=["policy.objectId"],
                     delete_before_replace=True,
                 )

@@ -45,7 +45,7 @@ class VpnGateway(Component):
     name: pulumi.Output[str]
 
     def __init__(self, name: str, args: VpnGatewayArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:VpnGateway", name, None, opts)
+        super().__init__("keylatch:azure:VpnGateway", name, opts)
         with refusing(f"The VPN gateway {name}"):
             _check(name, args)
         group = args.resource_group

@@ -68,7 +68,7 @@ class ClustersSection(Section):
             renamed_from=settings.renamed_from,
             tags=entry_tags(self.stack, settings.tags),
         )
-        options = entry_options(settings.renamed_from, protect=self.stack.protect)
+        options = entry_options(self.stack)
         after_features = pulumi.ResourceOptions(depends_on=section(FeaturesSection).registrations)
         return KubernetesCluster(entry, args, options.merge(after_features))
 
@@ -81,14 +81,15 @@ class ClustersSection(Section):
     def _check_node_group(self, entry: str, settings: ClusterSettings) -> None:
         """An automatic name is unknown in a first preview, but its length is not."""
         group = self.stack.resource_group
-        automatic = f"{pulumi.get_project()}-{pulumi.get_stack()}-xxxxxxxx"
+        made = self.environment.section(ResourceGroupSection).group
+        automatic = f"{made.pulumi_resource_name}-xxxxxxxx"
         name = (group.existing or group.name or automatic).rstrip("/").rpartition("/")[2]
 
         def check(location: str) -> None:
             with refusing(f"The cluster {entry}"):
                 check_node_group_fits(name, settings.first_name(entry), settings.name, location)
 
-        self.environment.section(ResourceGroupSection).group.location.apply(check)
+        made.location.apply(check)
 
     def _outbound_ip(self, subnet: Reference | None) -> pulumi.Output[str | None] | None:
         if subnet is None or not isinstance(subnet.target, Local):

@@ -16,7 +16,7 @@ from keylatch.azure.container_group_args import (
 )
 from keylatch.environment.context import Environment, Section
 from keylatch.environment.identities import IdentitiesSection
-from keylatch.environment.options import entry_options, entry_tags
+from keylatch.environment.options import entry_tags
 from keylatch.environment.resource_group import ResourceGroupSection
 from keylatch.environment.vaults import VaultsSection
 from keylatch.rules.references import Reference
@@ -73,7 +73,7 @@ class ContainerGroupsSection(Section):
             tags=entry_tags(self.stack, settings.tags),
             renamed_from=settings.renamed_from,
         )
-        return ContainerGroup(entry, args, entry_options(settings.renamed_from))
+        return ContainerGroup(entry, args)
 
     def _container(self, settings: ContainerSettings) -> Container:
         return Container(

@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel, to_pascal
 from keylatch.environment.context import Environment, Section
 from keylatch.environment.garbage import collecting_less
 from keylatch.resources.base import refusing
+from keylatch.resources.review import current_review
 from keylatch.settings.config import Config
 from keylatch.settings.load import load_stack
 from keylatch.settings.stack import Stack
@@ -26,7 +27,7 @@ def deploy() -> Environment:
         pulumi.warn(str(warning))
 
     environment = Environment(loaded.stack)
-    with refusing(), collecting_less():
+    with current_review().building_the_file(), refusing(), collecting_less():
         for field in Stack.model_fields:
             if field not in _BUILD_NOTHING and getattr(loaded.stack, field):
                 environment.section(_section_class(field))

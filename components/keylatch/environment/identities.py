@@ -1,9 +1,11 @@
 """The `identities` section, and every other principal that the stack file names."""
 
+import pulumi
+
 from keylatch.azure.managed_identity import ExistingIdentity, ManagedIdentity, ManagedIdentityArgs
 from keylatch.azure.principal import Identity, Principal
 from keylatch.environment.context import Environment, Section
-from keylatch.environment.options import entry_options, entry_tags
+from keylatch.environment.options import entry_tags
 from keylatch.environment.resource_group import ResourceGroupSection
 from keylatch.rules.references import IDENTITY_TYPE, ArmId, Reference
 from keylatch.rules.vault_access import Intent
@@ -38,7 +40,7 @@ class IdentitiesSection(Section):
         return self.identities[found.entry] if isinstance(found, OwnEntry) else self._look_up(found)
 
     def principal_name(self, access: VaultAccess) -> str:
-        """What the grants of this access are named after."""
+        """What a vault plans the access policy under."""
         match access.who:
             case OwnEntry() as own:
                 return own.entry
@@ -72,7 +74,7 @@ class IdentitiesSection(Section):
             tags=entry_tags(self.stack, settings.tags),
             renamed_from=settings.renamed_from,
         )
-        return ManagedIdentity(entry, args, entry_options(settings.renamed_from, protect=protect))
+        return ManagedIdentity(entry, args, pulumi.ResourceOptions(protect=protect))
 
     def _look_up(self, identity_id: ArmId) -> ExistingIdentity:
         name = f"{identity_id.subscription}/{identity_id.resource_group}/{identity_id.name}".lower()

@@ -1,6 +1,6 @@
 """The section `kmsKeys`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pulumi
 from keylatch.aws import KmsGrantArgs, KmsKey, KmsKeyArgs, MailFeedback
 from keylatch.environment.context import Environment, Section
 from keylatch.environment.options import entry_options, entry_tags
+from keylatch.resources.base import waiting_for
 from keylatch.rules.kms_keys import SYMMETRIC
 from keylatch.settings.mail_feedback import keys_for_mail
 
@@ -26,7 +27,9 @@ class KmsKeysSection(Section):
 
     def build_the_rest_after(self, mail: Iterable[MailFeedback]) -> None:
         """Any of them may be the key that mail is moving from, which must admit SES until it has moved."""
-        moved = _unrecorded_wait([each for feedback in mail for each in feedback.notifications])
+        # With an edge in state, `destroy --target-dependents` of the mail would reach a key.
+        urns = [each.urn for feedback in mail for each in feedback.notifications]
+        moved = waiting_for(pulumi.Output.all(*urns).future())
         self.keys = {entry: self.keys.get(entry) or self._key(entry, moved) for entry in self.stack.kms_keys}
 
     def outputs(self) -> object:
@@ -43,7 +46,7 @@ class KmsKeysSection(Section):
 
     def _key(self, entry: str, wait: pulumi.ResourceOptions | None = None) -> KmsKey:
         settings = self.stack.kms_keys[entry]
-        as_typed = settings.model_dump(exclude={"renamed_from", "policy_file"})
+        as_typed = settings.model_dump(exclude={"policy_file"})
         worked_out: dict[str, Any] = {
             "tags": entry_tags(self.stack, settings.tags),
             "policy": settings.own_policy(Path.cwd()),
@@ -51,16 +54,5 @@ class KmsKeysSection(Section):
             "grants": {name: KmsGrantArgs(**dict(grant)) for name, grant in settings.grants.items()},
             "material": settings.material and self.environment.secret(settings.material.from_config),
         }
-        opts = entry_options(settings.renamed_from, protect=self.stack.protect)
+        opts = entry_options(self.stack)
         return KmsKey(entry, KmsKeyArgs(**as_typed | worked_out), opts.merge(wait))
-
-
-def _unrecorded_wait(resources: Sequence[pulumi.Resource]) -> pulumi.ResourceOptions:
-    """Leaves no edge in state, along which `destroy --target-dependents` of the mail would reach a key."""
-
-    async def nothing_once_done() -> list[pulumi.Resource]:
-        for resource in resources:
-            await resource.urn.future()
-        return []
-
-    return pulumi.ResourceOptions(depends_on=pulumi.Output.from_input(nothing_once_done()))

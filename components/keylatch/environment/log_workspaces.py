@@ -34,7 +34,8 @@ class LogWorkspacesSection(Section):
             name=settings.name,
             retention_days=settings.retention_days,
             daily_quota_gb=settings.daily_quota_gb,
+            renamed_from=settings.renamed_from,
             allow_replace=settings.allow_replace,
             tags=entry_tags(self.stack, settings.tags),
         )
-        return LogWorkspace(entry, args, entry_options(settings.renamed_from, protect=self.stack.protect))
+        return LogWorkspace(entry, args, entry_options(self.stack))

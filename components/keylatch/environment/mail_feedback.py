@@ -28,9 +28,10 @@ class MailFeedbackSection(Section):
             notifications=settings.notifications,
             original_headers=settings.original_headers,
             topic_name=settings.topic_name,
+            renamed_from=settings.renamed_from,
             tags=entry_tags(self.stack, settings.tags),
         )
-        return MailFeedback(entry, args, entry_options(settings.renamed_from, protect=self.stack.protect))
+        return MailFeedback(entry, args, entry_options(self.stack))
 
     def _key(self, settings: MailFeedbackSettings) -> KmsKey | str:
         key = settings.resolved_key(self.stack)

@@ -50,7 +50,7 @@ class PostgresSection(Section):
             allow_replace=settings.allow_replace,
             tags=entry_tags(self.stack, settings.tags),
         )
-        return Postgres(entry, args, entry_options(settings.renamed_from, protect=self.stack.protect))
+        return Postgres(entry, args, entry_options(self.stack))
 
     def _object(self, reference: Reference | None, kind: ObjectKind) -> VaultObject | None:
         return self.environment.section(VaultsSection).object(reference, kind) if reference else None

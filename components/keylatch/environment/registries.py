@@ -43,10 +43,11 @@ class RegistriesSection(Section):
             sku=settings.sku,
             pullers=[*map(identity, settings.pullers)],
             pushers=[*map(identity, settings.pushers)],
+            renamed_from=settings.renamed_from,
             allow_replace=settings.allow_replace,
             tags=entry_tags(self.stack, settings.tags),
         )
-        return Registry(entry, args, entry_options(settings.renamed_from, protect=self.stack.protect))
+        return Registry(entry, args, entry_options(self.stack))
 
 
 def _existing(name: str, registry_id: str, external: bool) -> ExistingRegistry:

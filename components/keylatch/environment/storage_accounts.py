@@ -66,7 +66,7 @@ class StorageAccountsSection(Section):
             allow_replace=settings.allow_replace,
             tags=entry_tags(self.stack, settings.tags),
         )
-        return Storage(entry, args, entry_options(settings.renamed_from, protect=self.stack.protect))
+        return Storage(entry, args, entry_options(self.stack))
 
     def _firewall(self, entry: str, settings: StorageFirewallSettings) -> Firewall:
         network, by = self.environment.section(NetworkSection), f"the storage account {entry}"

@@ -78,6 +78,7 @@ class VaultsSection(Section):
             resource_group=environment.section(ResourceGroupSection).group,
             name=settings.name,
             recover=settings.recover,
+            renamed_from=settings.renamed_from,
             allow_replace=settings.allow_replace,
             sku=settings.sku,
             authorization=settings.authorization,
@@ -106,7 +107,7 @@ class VaultsSection(Section):
                 for name, certificate in settings.certificates.items()
             },
         )
-        return KeyVault(entry, args, entry_options(settings.renamed_from, protect=self.stack.protect))
+        return KeyVault(entry, args, entry_options(self.stack))
 
 
 def _outputs(vault: KeyVault, settings: VaultSettings) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """The base classes of the plugin's resources, and the helper that makes a value wait for a gate."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
@@ -67,6 +67,16 @@ def carry(value: pulumi.Input[T], *gates: pulumi.Resource) -> pulumi.Output[T]:
     and would make an existing consumer preview as a replacement.
     """
     return pulumi.Output.all(value, *(gate.urn for gate in gates)).apply(lambda values: cast(T, values[0]))
+
+
+def waiting_for(step: Awaitable[object]) -> pulumi.ResourceOptions:
+    """Options that hold a resource back until `step` is done, and leave no edge in state."""
+
+    async def nothing_once_done() -> list[pulumi.Resource]:
+        await step
+        return []
+
+    return pulumi.ResourceOptions(depends_on=pulumi.Output.from_input(nothing_once_done()))
 
 
 def once_made(resource: pulumi.CustomResource, output: pulumi.Output[T]) -> pulumi.Output[T]:

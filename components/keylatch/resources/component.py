@@ -4,11 +4,44 @@ from collections.abc import Sequence
 
 import pulumi
 
+from keylatch.resources.base import refusing
 from keylatch.resources.provider import KeylatchProvider
+from keylatch.resources.review import current_review
+from keylatch.resources.state import Deployed
+from keylatch.rules.holders import HOLDERS
+from keylatch.schema.history import Deletion, EntryNames
 
 
 class Component(pulumi.ComponentResource):
-    """Children's names begin with the component's, so the engine extends its aliases to them."""
+    """A renamed component keeps the Pulumi name that it has in state, and its children's begin with that."""
+
+    def __init__(
+        self,
+        token: str,
+        entry: str,
+        opts: pulumi.ResourceOptions | None,
+        *,
+        renamed_from: str | None = None,
+        prefix: str = "",
+    ) -> None:
+        opts = opts or pulumi.ResourceOptions()
+        self._review = current_review()
+        aliased = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]
+        former = [each for each in (renamed_from, *aliased) if isinstance(each, str)]
+        with refusing():
+            self._names = self._review.history.resolve(
+                token, prefix, entry, former, lambda name: bool(self._find(token, prefix + name, opts))
+            )
+        self._deployed = self._find(token, prefix + self._names.name, opts)
+        self._owner = opts.parent if isinstance(opts.parent, Component) else None
+        if self._owner is None:
+            opts = opts.merge(pulumi.ResourceOptions(transformations=[self._admit]))
+        super().__init__(token, prefix + self._names.name, None, opts)
+
+    @property
+    def entry(self) -> str:
+        """What the program calls it now, for messages."""
+        return self._names.entry
 
     def child(
         self,
@@ -23,3 +56,64 @@ class Component(pulumi.ComponentResource):
             provider=provider,
             aliases=[pulumi.Alias(name=name) for name in formerly],
         )
+
+    def deployed_child(self, name: str, *types: str) -> Deployed | None:
+        """The child of this name in the stack's state, if it is of one of `types`."""
+        own_urn = self._deployed and self._deployed.urn
+        named = self._review.state.named(name)
+        return next((each for each in named if each.parent_urn == own_urn and each.type in types), None)
+
+    def deployed_id(self, name: str, *types: str) -> str | None:
+        found = self.deployed_child(name, *types)
+        return found.id if found else None
+
+    def child_names(
+        self, token: str, prefix: str, entry: str, renamed_from: str | None, **identity: str | None
+    ) -> EntryNames:
+        """For an entry within this one that is a single resource, such as a vault's key.
+
+        `identity` is the input that names it in the cloud. What has that name is this entry, renamed or not.
+        """
+        same = (
+            each.name.removeprefix(prefix)
+            for key, value in identity.items()
+            if value
+            for each in self._review.state.children_of(self._deployed)
+            if each.type == token and each.inputs.get(key) == value
+        )
+        former = list(filter(None, [next(same, None), renamed_from]))
+        with refusing(prefix.rstrip("/")):
+            return self._review.history.resolve(
+                token, prefix, entry, former, lambda name: bool(self.deployed_child(prefix + name, token))
+            )
+
+    def earlier_deletion(self, *other_names: str) -> Deletion | None:
+        """What this entry, or one with any of `other_names`, held before it was removed with consent."""
+        return self._review.history.deletion_of(self.pulumi_resource_type, [*self._names.names, *other_names])
+
+    def _find(self, token: str, name: str, opts: pulumi.ResourceOptions | None) -> Deployed | None:
+        opts = opts or pulumi.ResourceOptions()
+        parent, root = opts.parent, pulumi.runtime.get_root_resource()
+        if isinstance(parent, Component) and (child := parent.deployed_child(name, token)):
+            return child
+        found = [each for each in self._review.state.named(name) if each.type == token]
+        parent_type = "" if parent is None or parent is root else parent.pulumi_resource_type
+        in_place = [each for each in found if each.parent_type == parent_type]
+        # With an alias it may have had another parent.
+        return next(iter(in_place or (found if opts.aliases else ())), None)
+
+    def _admit(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
+        """Sees every resource below the component, so that none can bypass the review."""
+        if not isinstance(args.resource, pulumi.CustomResource):
+            return None
+        parent, holder = args.opts.parent, HOLDERS.get(args.type_)
+        if holder and isinstance(parent, Component) and (owner := parent._enclosing(holder.component)):
+            alike = [token for token, each in HOLDERS.items() if each == holder]
+            deployed = parent.deployed_child(args.name, *alike)
+            self._review.declare(args.resource, holder, owner.pulumi_resource_name, args.name, deployed)
+        return pulumi.ResourceTransformationResult(args.props, args.opts.merge(self._review.clearance()))
+
+    def _enclosing(self, token: str) -> "Component | None":
+        if self.pulumi_resource_type == token:
+            return self
+        return self._owner and self._owner._enclosing(token)

@@ -34,7 +34,7 @@ class ObjectArgs:
     resource_type: ClassVar[ResourceType[Any, Any]]
 
     name: str | None = None
-    """Its name in the vault. Defaults to `renamed_from`, and then to the name it is declared under."""
+    """Its name in the vault. Defaults to the name that it was first declared under."""
     renamed_from: str | None = None
     enabled: pulumi.Input[bool] = True
     tags: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)

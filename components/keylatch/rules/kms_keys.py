@@ -6,6 +6,7 @@ The provider checks little of this, and finds out only after the key exists.
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from keylatch.rules.arns import Arn
 from keylatch.rules.partitions import PARTITIONS, partition_of, region_name
 from keylatch.rules.refusal import Refusal
 
@@ -183,3 +184,9 @@ def check_grant_context(spec: str, equals: Mapping[str, str], subset: Mapping[st
             f"A grant's encryption context takes {_MAX_CONTEXT_PAIRS} pairs, "
             f"with values of up to {_MAX_CONTEXT_VALUE} characters. Shorten it."
         )
+
+
+def recovery_command(arn: str) -> str:
+    """For a key that is pending deletion, which comes back disabled."""
+    key = f"--key-id {arn} --region {Arn.parse(arn).region}"
+    return f"aws kms cancel-key-deletion {key} && aws kms enable-key {key}"

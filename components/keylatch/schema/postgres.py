@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from pydantic import field_validator
+
+from keylatch.rules.facts import migrated
 from keylatch.schema.base import GateState, Properties, ResourceType, State
 from keylatch.schema.vaults import AtVault
 
@@ -20,6 +23,8 @@ class PostgresPlanInputs(Properties):
     """Each principal's role, by the principal's name."""
     watched: str
     """Changes with the server's settings, so that every update is sent with fresh values."""
+
+    _migrate = field_validator("identifying", mode="before")(migrated)
 
 
 class PostgresPlanState(State):

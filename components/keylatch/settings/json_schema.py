@@ -16,6 +16,7 @@ from pydantic_core import core_schema
 
 from keylatch.rules import names
 from keylatch.rules.azure_clouds import CLOUDS
+from keylatch.rules.holders import ALLOW_DELETE
 from keylatch.rules.times import DURATION
 from keylatch.settings.base import Entry, is_model
 from keylatch.settings.fields import name_schema
@@ -67,6 +68,12 @@ _PROVIDER_KEYS: dict[str, JsonSchemaValue] = {
             "enum": [True, False, "true", "false"],
         }
         for name, meaning in FLAGS.items()
+    },
+    ALLOW_DELETE: {
+        "description": "What an `up` may delete although it holds keys or data, like `kmsKeys/orders` or "
+        "`vaults/app/keys/data`. A path covers what is under it. Left out: nothing.",
+        "type": "array",
+        "items": {"type": "string"},
     },
 }
 _BESIDE_CONFIG: dict[str, JsonSchemaValue] = {

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from keylatch.rules import names
 from keylatch.rules.azure_clouds import cloud_named, location_name
+from keylatch.rules.holders import ALLOW_DELETE, consented_paths, lingering_consent
 from keylatch.rules.partitions import region_name
 from keylatch.rules.refusal import Refusal
 from keylatch.rules.times import parse_duration
+from keylatch.settings.base import walk
 from keylatch.settings.place import Place
 
 DURATIONS = {
@@ -22,6 +24,8 @@ FLAGS = {
     "prove": "Proves wrap-and-unwrap grants with a short-lived disk encryption set. Left out: false.",
     "retryConflicts": "Repeats a vault's write after ConflictError. Needs Pulumi 3.244. Left out: false.",
 }
+
+_SETTINGS = [*DURATIONS, *FLAGS, ALLOW_DELETE.removeprefix("keylatch:")]
 
 ACCOUNT_ID = "[0-9]{12}"
 
@@ -125,12 +129,14 @@ def _check_cloud(cloud: _Cloud, root: Place) -> None:
 
 
 def _check_setting(name: str, value: str, at: Place) -> None:
-    if name not in DURATIONS | FLAGS:
-        at.refuse(f"There is no such setting. {names.choices(name, DURATIONS | FLAGS)}")
+    if name not in _SETTINGS:
+        at.refuse(f"There is no such setting. {names.choices(name, _SETTINGS)}")
     elif at.entry in at.config.secret_keys:
         at.refuse(f"This is no secret. Set it with: pulumi config set --plaintext {at.entry} VALUE")
     elif not value:
         return
+    elif at.entry == ALLOW_DELETE:
+        _check_consent(value, at)
     elif name in FLAGS:
         if value not in ("true", "false"):
             at.refuse(f"{names.shown(value)} is not allowed. Write true or false.")
@@ -138,3 +144,15 @@ def _check_setting(name: str, value: str, at: Place) -> None:
         with at.checking():
             if parse_duration(value) == 0 and name in ("timeout", "interval"):
                 at.refuse(f"{value!r} is not allowed. Give more than zero.")
+
+
+def _check_consent(value: str, at: Place) -> None:
+    declared = {
+        "/".join(map(str, (*path[:-1], held) if path[-2:-1] == ("replicas",) else path))
+        for path, held in walk(at.stack, ())
+        if held
+    }
+    with at.checking():
+        for consent in consented_paths(value):
+            if consent in declared:
+                at.warn(lingering_consent(consent))

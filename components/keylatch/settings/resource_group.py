@@ -25,7 +25,7 @@ class ResourceGroupSettings(Model):
     existing: Annotated[str, AfterValidator(_name_or_id)] | None = None
     """The name or ARM id of a group to use, which is never changed or deleted. Left out: one is made."""
     renamed_from: str | None = None
-    """`PROJECT-STACK` as first deployed. Without it, `pulumi stack rename` makes this a new group."""
+    """`PROJECT-STACK` as first deployed. Left out: what the state says, also after `pulumi stack rename`."""
     allow_replace: bool = False
     """Lets an edit replace the group, and with it everything inside."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pulumi.runtime.proto import engine_pb2
 
+from keylatch.resources.state import Deployed, State
 from keylatch.testing.access import azure, kms
 from keylatch.testing.access.verdict import Verdict
 from keylatch.testing.mock import Call
@@ -53,6 +54,15 @@ class Deployment:
     @property
     def gates(self) -> list[Resource]:
         return [each for each in self.resources() if each.is_gate]
+
+    def as_state(self) -> State:
+        """What the next run of the program finds."""
+        return State(
+            Deployed(
+                each.urn, each.id or "", each.parent.urn if each.parent else "", each.inputs, each.outputs
+            )
+            for each in self._registered
+        )
 
     def assert_outputs(self, expected: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         """Matches as `Resource.assert_inputs` does."""

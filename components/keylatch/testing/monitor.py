@@ -40,6 +40,7 @@ class Monitor(mocks.MockMonitor):
         self.calls: list[Call] = []
         self._given = outputs
         self._earlier = {(resource.type, resource.name): resource for resource in earlier}
+        self._earlier_by_urn = {resource.urn: resource for resource in earlier}
         self._seen = list(earlier)
         self._world = World(config=config, existing=existing, resources=self._seen)
 
@@ -147,7 +148,8 @@ class Monitor(mocks.MockMonitor):
 
     def _deploy(self, resource: Resource) -> None:
         names = (resource.name, *resource.aliases)
-        before = next(filter(None, (self._earlier.get((resource.type, name)) for name in names)), None)
+        by_name = (self._earlier.get((resource.type, name)) for name in names)
+        before = self._earlier_by_urn.get(resource.urn) or next(filter(None, by_name), None)
         if before is not None and before.inputs == resource.inputs:
             resource.id, resource.outputs = before.id, before.outputs
         elif pulumi.runtime.is_dry_run():

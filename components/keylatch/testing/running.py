@@ -15,6 +15,8 @@ from pulumi.runtime.proto import engine_pb2
 from pulumi.runtime.stack import run_in_stack
 
 from keylatch.resources.base import refusing
+from keylatch.resources.review import MOCKED_STATE
+from keylatch.resources.state import State
 from keylatch.testing.deployment import Deployment
 from keylatch.testing.mock import Mock, Values
 from keylatch.testing.monitor import Log, Monitor
@@ -59,7 +61,9 @@ def deploy(
     log = Log()
     # The engine starts a program in its project's folder.
     with contextlib.chdir(given.folder):
-        contextvars.copy_context().run(_run, program or _whole_stack, given, monitor, log, preview)
+        context = contextvars.copy_context()
+        context.run(MOCKED_STATE.set, after.as_state() if after else State())
+        context.run(_run, program or _whole_stack, given, monitor, log, preview)
     if errors := [text for severity, text in log.messages if severity == engine_pb2.ERROR]:
         raise pulumi.RunError("\n".join(errors))
     return Deployment(list(monitor.registered.values()), monitor.calls, log.messages, preview=preview)

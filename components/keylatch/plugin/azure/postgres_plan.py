@@ -12,6 +12,7 @@ from keylatch.cloud.azure.postgres import Server, Servers, server_id
 from keylatch.plugin.azure.worker import AzureWorker
 from keylatch.plugin.handler import Handler
 from keylatch.plugin.wire import Change, is_known
+from keylatch.rules.facts import edits
 from keylatch.rules.refusal import Refusal
 from keylatch.schema.postgres import POSTGRES_PLAN, PostgresPlanInputs, PostgresPlanState
 
@@ -27,8 +28,8 @@ class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
     def update(
         self, inputs: PostgresPlanInputs, old_inputs: PostgresPlanInputs, state: PostgresPlanState
     ) -> PostgresPlanState:
-        if inputs.identifying != old_inputs.identifying:
-            if inputs.chosen_name == state.server_name:
+        if edits(old_inputs.identifying, inputs.identifying):
+            if inputs.chosen_name == state.server_name and self._server(old_inputs, state.server_name):
                 raise Refusal(
                     f"The server {state.server_name} is replaced by making the new one first, which cannot "
                     "have the same name. Give it another `name`."
@@ -46,8 +47,9 @@ class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
         if state is None or not is_known([change.new("identifying"), change.new("group_id")]):
             return {}
         old_inputs = PostgresPlanInputs.model_validate(change.before)
-        planned = self.update(PostgresPlanInputs.model_validate(change.after), old_inputs, state)
-        return {} if change.touches("identifying") else planned.model_dump()
+        inputs = PostgresPlanInputs.model_validate(change.after)
+        planned = self.update(inputs, old_inputs, state)
+        return {} if edits(old_inputs.identifying, inputs.identifying) else planned.model_dump()
 
     def _server(self, inputs: PostgresPlanInputs, name: str) -> Server | None:
         servers = Servers(self.azure.arm)

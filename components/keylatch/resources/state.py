@@ -1,0 +1,122 @@
+"""The stack's state as the last run left it, which the engine does not show to a program.
+
+It comes from `pulumi stack export`, which works on every backend and leaves secrets encrypted. The engine's
+own function for this, `readStackResourceOutputs`, crashes it on a stack that was never deployed.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pulumi
+
+# An export can meet the engine in the middle of writing a checkpoint.
+_TRIES = 3
+_DIY_ORGANIZATION = "organization"
+
+
+@dataclass(frozen=True, eq=False)
+class Deployed:
+    """One resource in state. Its properties are in camel case, and a secret one is a mapping."""
+
+    urn: str
+    id: str
+    parent_urn: str
+    inputs: Mapping[str, Any]
+    outputs: Mapping[str, Any]
+
+    @cached_property
+    def name(self) -> str:
+        return self.urn.split("::", 3)[3]
+
+    @property
+    def type(self) -> str:
+        return self._types[-1]
+
+    @property
+    def parent_type(self) -> str:
+        """Empty at the top of the stack."""
+        return self._types[-2]
+
+    @cached_property
+    def _types(self) -> list[str]:
+        return ["", *self.urn.split("::", 3)[2].split("$")]
+
+
+class State:
+    def __init__(self, resources: Iterable[Deployed] = ()) -> None:
+        self._by_urn = {each.urn: each for each in resources}
+        self._by_name: dict[str, list[Deployed]] = defaultdict(list)
+        self._by_parent: dict[str, list[Deployed]] = defaultdict(list)
+        for each in self:
+            self._by_name[each.name].append(each)
+            self._by_parent[each.parent_urn].append(each)
+
+    def __iter__(self) -> Iterator[Deployed]:
+        return iter(self._by_urn.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._by_urn)
+
+    def named(self, name: str) -> list[Deployed]:
+        return self._by_name.get(name, [])
+
+    def children_of(self, resource: Deployed | None) -> list[Deployed]:
+        return self._by_parent.get(resource.urn, []) if resource else []
+
+    def parent_of(self, resource: Deployed) -> Deployed | None:
+        return self._by_urn.get(resource.parent_urn)
+
+
+def exported_state() -> State:
+    """Without what is already deleted, or waits only to be, and without what the stack merely reads."""
+    resources = (json.loads(_export())["deployment"] or {}).get("resources") or ()
+    return State(
+        Deployed(
+            each["urn"],
+            each.get("id", ""),
+            each.get("parent", ""),
+            each.get("inputs") or {},
+            each.get("outputs") or {},
+        )
+        for each in resources
+        if not any(map(each.get, ("delete", "pendingReplacement", "external")))
+    )
+
+
+def _export() -> bytes:
+    organization, stack = pulumi.get_organization(), pulumi.get_stack()
+    if organization != _DIY_ORGANIZATION:
+        stack = f"{organization}/{pulumi.get_project()}/{stack}"
+    for _ in range(_TRIES):
+        export = subprocess.run(
+            [_cli(), "stack", "export", "--non-interactive", "--stack", stack],
+            env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if export.returncode == 0:
+            return export.stdout
+    raise pulumi.RunError(
+        "Keylatch compares each edit with the stack's state, and could not read that state. "
+        f"`pulumi stack export --stack {stack}` said: {export.stderr.decode(errors='replace').strip()}"
+    )
+
+
+def _cli() -> str:
+    """The engine puts the virtual environment first on PATH, but a CLI in there may be older than its own."""
+    scripts = sysconfig.get_path("scripts")
+    elsewhere = [each for each in os.get_exec_path() if os.path.realpath(each) != os.path.realpath(scripts)]
+    if found := shutil.which("pulumi", path=os.pathsep.join([*elsewhere, scripts])):
+        return found
+    raise pulumi.RunError(
+        "Keylatch compares each edit with the stack's state, which it reads with `pulumi stack export`. "
+        "Put the folder of the Pulumi CLI on PATH."
+    )

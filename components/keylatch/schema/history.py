@@ -1,0 +1,51 @@
+"""The outputs of the one component in which a stack keeps its history."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from keylatch.schema.base import Properties
+
+HISTORY = "keylatch:index:History"
+HISTORY_NAME = "history"
+
+
+class EntryNames(Properties):
+    kind: str
+    """Its type token."""
+    prefix: str
+    """What the Pulumi name of an entry within another starts with, such as `app/keys/`."""
+    name: str
+    """The rest of its Pulumi name, which never changes."""
+    entry: str
+    """What the program calls it."""
+    names: list[str]
+    """All that it has been called, the first name first."""
+
+    @property
+    def scope(self) -> str:
+        return self.prefix or self.kind
+
+    @property
+    def first(self) -> str:
+        return self.names[0]
+
+
+class Deletion(Properties):
+    """A vault or a KMS key that was deleted with consent, and can be recovered `until` a time."""
+
+    kind: str
+    """The type token of its component."""
+    names: list[str]
+    """What its entry has been called, and for a KMS key its aliases."""
+    type: str
+    id: str
+    address: str
+    """Its ARM id or ARN."""
+    until: datetime
+
+
+class HistoryOutputs(Properties):
+    stack: str = ""
+    entries: list[EntryNames] = Field(default_factory=list)
+    deletions: list[Deletion] = Field(default_factory=list)
