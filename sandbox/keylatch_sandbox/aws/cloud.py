@@ -116,7 +116,9 @@ class AwsCloud:
         if not path.exists():
             return Home()
         saved = json.loads(path.read_text(encoding="utf-8"))
-        return Home(**{**saved, "existing": tuple(Existing(**thing) for thing in saved["existing"])})
+        # JSON gives a list, which cannot be hashed.
+        existing = (Existing(**thing | {"used_by": tuple(thing["used_by"])}) for thing in saved["existing"])
+        return Home(**saved | {"existing": tuple(existing)})
 
 
 class _Server(ThreadingHTTPServer):

@@ -161,3 +161,14 @@ def test_hostile_weather_throttles_fails_and_drops_requests(make_aws):
         "KMSInternalException",
         "ConnectionDropped",
     }
+
+
+def test_a_folder_that_has_taken_on_an_arn_opens_again(make_aws, tmp_path):
+    role = {"id": "arn:aws:iam::111122223333:role/orders", "owner_grants": False, "used_by": []}
+    saved = {"account": "111122223333", "region": "us-east-1", "existing": [role]}
+    (tmp_path / "home.json").write_text(json.dumps(saved))
+
+    for existing in ((Existing(role["id"]),), ()):
+        aws = make_aws(folder=tmp_path, surroundings=Surroundings(existing=existing))
+        assert json.loads((tmp_path / "home.json").read_text()) == saved
+        aws.stop()
