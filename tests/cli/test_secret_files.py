@@ -1,5 +1,7 @@
+import base64
 import json
 import re
+import textwrap
 
 import pytest
 import yaml
@@ -10,6 +12,7 @@ from keylatch.cli.secrets.files import MOST_FILE_BYTES, format_of, read_secrets
 from keylatch.rules.refusal import Refusal
 
 PEM = "-----BEGIN KEY-----\nTUlJRXZR==\n-----END KEY-----\n"
+LINE = "QUJD" * 16
 VALUES = {"db-password": "p#ß w=rd", "pin": "007", "version": "1.10", "flag": "true", "key": PEM, "none": ""}
 FILES = {
     "env": f"# Copied from staging\n\nexport DB_PASSWORD='p#ß w=rd'\nPIN = 007  # door\nVERSION=1.10\n"
@@ -37,6 +40,9 @@ def test_values_are_the_text_that_was_typed_however_the_file_was_saved(file_form
     ("file_format", "text", "values"),
     [
         ("env", "A='${B}'\nB=pa$$word\nC=a#b", {"a": "${B}", "b": "pa$$word", "c": "a#b"}),
+        ("env", f'A={LINE}\nB=""\nC="=x"\nD=1\nE_F=', {"a": LINE, "b": "", "c": "=x", "d": "1", "e-f": ""}),
+        ("env", f"A={LINE}\nB=x;\nC=1", {"a": LINE, "b": "x;", "c": "1"}),
+        ("yaml", "a: '\u201cx\u201d'\nb: two\n  words", {"a": "\u201cx\u201d", "b": "two words"}),
         ("env", "A=1\nA=1", {"a": "1"}),
         ("env", "A='x\\y'\nB=x\\\\y\nC=\"x\\\\\\\\y\"", {"a": r"x\y", "b": r"x\\y", "c": r"x\\y"}),
         ("env", "Db__Url=x\nspring.user=y", {"Db--Url": "x", "spring-user": "y"}),
@@ -54,7 +60,8 @@ def test_forms_with_one_reading_are_read(file_format, text, values):
     [
         ("env", "A=1\n\n\nhunter2", "line 4: This is not NAME=VALUE"),
         ("env", 'A="hunter2', "line 1: This is not NAME=VALUE"),
-        ("env", "A=-----BEGIN\nhunter2+/==\n-----END KEY-----", "line 2: The secret's name is not valid"),
+        ("env", "A=-----BEGIN\nhunter2+/==\n-----END KEY-----", "line 2: This may be the rest of a value"),
+        ("env", "hunter2+/=x", "line 1: The secret's name is not valid"),
         ("env", r"A='hunter2\\x'", "line 1: Some programs drop a backslash"),
         ("env", "A=hunter2${HOST}", "line 1: Some programs expand"),
         ("env", "A=\u201chunter2\u201d", "line 1: These quotes would become part"),
@@ -65,6 +72,20 @@ def test_forms_with_one_reading_are_read(file_format, text, values):
         ("env", "# hunter2", "holds 0 secrets"),
         ("env", "".join(f"A{n}=hunter2\n" for n in range(60_000)), "holds more than 1000 secrets"),
         ("env", "A=hunter2\n" + "#" * MOST_FILE_BYTES, "larger than 1 MB"),
+        ("env", f"A={LINE}\nhunter2==", "line 2: This may be the rest of a value"),
+        ("env", f"A={LINE}\n\n  HUNTER2=\nB=1", "line 3: This may be the rest of a value"),
+        ("env", "A=\nhunter2AbC=", "line 2: This may be the rest of a value"),
+        ("env", f"A=Name=x;Key={LINE}\nhunter2=;Suffix=core", "line 2: This may be the rest of a value"),
+        ("env", "A=Server=db;\nPassword=hunter2", "line 2: This may be the rest of a value"),
+        ("env", "A=abc\\\nDEF=hunter2", "line 2: This may be the rest of a value"),
+        ("env", "a=abc\n  hunter2=x", "line 2: This may be the rest of a value"),
+        ("env", f"URL=https://x.test/{LINE}?a=1&si\ng=hunter2", "line 2: This may be the rest of a value"),
+        ("yaml", "a: \u201chunter2\u201d", "line 1: These quotes would become part"),
+        ("yaml", "a: \u201ehunter2 #1\u201c", "line 1: These quotes would become part"),
+        ("yaml", "a: -----BEGIN KEY-----\n  hunter2\n  -----END KEY-----", "line 1: YAML would join"),
+        ("yaml", "a: '-----BEGIN KEY-----\r\n  hunter2\r\n  -----END KEY-----'", "line 1: YAML would join"),
+        ("yaml", f"a: >\n  {LINE}\n  hunter2==", "line 1: YAML would join"),
+        ("json", '{"a": "1", "b=hunter2": ""}', "key number 2: The secret's name is not valid"),
         ("yaml", "a: 1\nb: *hunter2", "line 2: This is not valid YAML"),
         ("yaml", "a: !hunter2 x", "line 1: YAML drops a first word"),
         ("yaml", "a: &hunter2 x", "line 1: YAML drops a first word"),
@@ -123,6 +144,21 @@ def test_any_bytes_are_read_or_refused_in_our_own_words(start, rest):
         # Only JSON's keys are shown: in the other two, a stray line of a value can pass for a key.
         said = re.sub(r"key ['\"].*['\"]", "", _refusal(start.encode() + rest, file_format))
         assert "hunter2" not in said
+
+
+@settings(deadline=None, derandomize=True, max_examples=300)
+@given(
+    st.binary(min_size=60, max_size=200),
+    st.sampled_from([base64.b64encode, base64.urlsafe_b64encode, base64.b32encode]),
+    st.integers(32, 76),
+    st.sampled_from([("env", "KEY=", "\n"), ("env", "key=", "\r\n "), ("yaml", "key: ", "\n  ")]),
+)
+def test_wrapped_base64_is_never_cut_joined_or_shown(secret, encode, width, form):
+    file_format, start, line_end = form
+    lines = textwrap.wrap(encode(secret).decode(), width, break_on_hyphens=False)
+    said = _refusal((start + line_end.join(lines)).encode(), file_format)
+    assert said.startswith("The file has mistakes")
+    assert not any(line.strip("=") in said for line in lines if len(line.strip("=")) > 5)
 
 
 def _refusal(saved, file_format):

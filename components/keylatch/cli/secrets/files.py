@@ -6,6 +6,7 @@ Messages give a line or a key and never quote the file, since the parsers' own c
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -14,7 +15,8 @@ import yaml
 from dotenv.parser import parse_stream
 
 from keylatch.cli.secrets.entries import VARIABLE, Entry, decoded, secret_name
-from keylatch.rules.names import shown
+from keylatch.cli.secrets.wrapped_lines import EnvLine, is_folded_base64, may_be_part_of_a_value
+from keylatch.rules.names import VAULT_OBJECT, shown
 from keylatch.rules.refusal import Refusal
 
 MOST_FILE_BYTES = 1024 * 1024
@@ -23,6 +25,15 @@ _MOST_MISTAKES = 20
 _MOST_BLANKS = 500
 _NESTED = "The value is a list or a mapping. Give each part a name of its own, or write it as quoted text."
 _NO_VALUE = 'There is no value. Give one, or "" for an empty secret.'
+_CURLY = "These quotes would become part of the value. Use straight ones: ' or \"."
+_WRAPPED = (
+    "This may be the rest of a value that was wrapped. Put that value on one line. "
+    'If this is a secret of its own, quote its value: "" is an empty one.'
+)
+_FOLDED = (
+    "YAML would join this value's lines with spaces. "
+    "Write `|` after the colon and the lines below it, or put the value on one line."
+)
 
 
 @dataclass(frozen=True)
@@ -77,22 +88,30 @@ def _env(text: str) -> Iterator[_Pair | str]:
         line = len(re.findall(r"\r\n?|\n", text[: blanks.start()])) + 1
         yield f"line {line}: It has more than {_MOST_BLANKS} blanks in a row. Load that value from JSON."
         return
+    before: EnvLine | None = None
     # Universal newlines, or a quoted value of several lines would keep the file's carriage returns.
     for binding in parse_stream(io.StringIO(text, newline=None)):
         typed = binding.original.string
         blank_lines = typed[: len(typed) - len(typed.lstrip())].count("\n")
         place = f"line {binding.original.line + blank_lines}"
         opening = typed.partition("=")[2].lstrip(" \t")[:1]
+        is_wrapped = False
+        if binding.key and binding.value is not None:
+            indent = len(typed[: len(typed) - len(typed.lstrip())].rpartition("\n")[2])
+            current = EnvLine(binding.key, binding.value, opening in ("'", '"'), indent)
+            is_wrapped, before = may_be_part_of_a_value(current, before), current
         if binding.error or (binding.key and binding.value is None):
             yield f"{place}: This is not NAME=VALUE. Close its quotes, and quote a value of several lines."
         elif not binding.key or binding.value is None:
             continue
+        elif is_wrapped:
+            yield f"{place}: {_WRAPPED}"
         elif opening != "'" and re.search(r"\$\{\w+[^{}]{0,200}\}", binding.value):
             yield f"{place}: Some programs expand ${{...}}. Write it out, or keep it with single quotes."
         elif opening == "'" and f"'{binding.value}'" not in typed:
             yield f"{place}: Some programs drop a backslash here. Double each, in double quotes."
-        elif opening in set("`\u201c\u201e\u2018") and binding.value[-1] in "`\u201c\u201d\u2019":
-            yield f"{place}: These quotes would become part of the value. Use straight ones: ' or \"."
+        elif _is_curly(opening) or (opening == "`" and binding.value.endswith("`")):
+            yield f"{place}: {_CURLY}"
         else:
             yield _Pair(place, binding.key, binding.value)
 
@@ -114,8 +133,11 @@ def _json(text: str) -> Iterator[_Pair | str]:
     if not isinstance(document, tuple):
         yield 'It must be one object, like {"db-password": "..."}.'
         return
-    for key, value in document:
-        place = f"key {shown(key)}"
+    for number, (key, value) in enumerate(document, 1):
+        # What is no name may be a value in the wrong place.
+        place = (
+            f"key {shown(key)}" if VAULT_OBJECT.allows(re.sub(r"[_.]", "-", key)) else f"key number {number}"
+        )
         if isinstance(value, str | bool):
             yield _Pair(place, key, value if isinstance(value, str) else json.dumps(value))
         else:
@@ -150,8 +172,17 @@ def _yaml(text: str) -> Iterator[_Pair | str]:
             yield f"{place}: {_NESTED}"
         elif value.tag.endswith(":null"):
             yield f"{place}: {_NO_VALUE}"
+        elif not value.style and _is_curly(value.value[:1]):
+            yield f"{place}: {_CURLY}"
+        elif value.style != "|" and is_folded_base64(text[value.start_mark.index : value.end_mark.index]):
+            yield f"{place}: {_FOLDED}"
         else:
             yield _Pair(place, key.value, value.value)
+
+
+def _is_curly(opening: str) -> bool:
+    """A word processor's quotes. The low ones, which open in German, have no category of their own."""
+    return bool(opening) and (unicodedata.category(opening) in ("Pi", "Pf") or opening in "\u201a\u201e")
 
 
 def _line(mark: object) -> str:
