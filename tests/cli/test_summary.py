@@ -72,6 +72,36 @@ def test_only_the_end_of_what_holds_data_is_a_loss(change, loses):
     assert summary(change).loses_data == loses
 
 
+WORKSPACE = "azure-native:operationalinsights:Workspace"
+BLOBS = "azure-native:storage:BlobServiceProperties"
+
+
+@pytest.mark.parametrize(
+    ("token", "old", "new", "said"),
+    [
+        (WORKSPACE, {"retentionInDays": 730}, {"retentionInDays": 30}, "logs for a shorter time: 30 days in"),
+        (WORKSPACE, {"retentionInDays": 730}, {}, "30 days in place of 730. Older ones are lost."),
+        (WORKSPACE, {"retentionInDays": 90}, {"retentionInDays": UNKNOWN}, "may be shorter than 90 days"),
+        (SERVER, {"backup": {"backupRetentionDays": 35}}, {"backup": {"backupRetentionDays": 7}}, "backups"),
+        (BLOBS, {"deleteRetentionPolicy": {"days": 30}}, {"deleteRetentionPolicy": {"days": 7}}, "blobs"),
+        (
+            BLOBS,
+            {"containerDeleteRetentionPolicy": {"days": 7, "enabled": True}},
+            {"containerDeleteRetentionPolicy": {"days": 7, "enabled": False}},
+            "deleted containers for a shorter time: 0 days",
+        ),
+        (KEY, {}, {"deletionWindowInDays": 7}, "7 days in place of 30"),
+    ],
+)
+def test_a_shorter_retention_is_a_loss_and_a_longer_one_is_none(token, old, new, said):
+    made = summary(step("update", token, "kept-", old, new))
+    (line,) = section(made, "Loses data")
+    assert made.loses_data
+    assert line.startswith("kept keeps ")
+    assert said in line
+    assert not summary(step("update", token, "kept-", new, old)).loses_data
+
+
 def test_a_disabled_key_and_a_deleted_identity_cut_off_access():
     made = summary(
         step("update", KEY, "orders", {"isEnabled": True}, {"isEnabled": False}),

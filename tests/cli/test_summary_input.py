@@ -64,6 +64,15 @@ def test_input_past_the_limit_is_refused():
         preview.read_preview(CLEAN.ljust(preview.MAX_BYTES + 1))
 
 
+@pytest.mark.parametrize(
+    ("steps", "limit"), [(preview.MAX_STEPS + 1, "50,000 steps"), (preview.MAX_VALUES, "2,000,000 values")]
+)
+def test_very_many_tiny_steps_are_refused_in_one_line(steps, limit):
+    result = CliRunner().invoke(main, ["summary"], input='{"steps": [' + ",".join(["{}"] * steps) + "]}")
+    (line,) = result.stderr.splitlines()
+    assert (result.exit_code, f"more than {limit}" in line) == (2, True)
+
+
 def test_when_not_even_the_losses_fit_they_are_counted_and_keep_the_most_room():
     made = summary(*(step("delete", KEY, f"{'鍵' * 40}-{number}") for number in range(5000)))
     losses, rest = made.markdown.split("<details>")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from keylatch.cli.summary.markdown import code, series
 from keylatch.cli.summary.preview import UNKNOWN, State, Step
+from keylatch.cli.summary.retention import shortened_retentions
 
 _KMS_KEY = ("KMS key", "What it encrypted cannot be read once it is gone.")
 _VAULT_KEY = ("Key", "What it encrypted cannot be read without it.")
@@ -54,7 +55,8 @@ _PLAIN = frozenset(
 
 
 def data_losses(changes: Iterable[Step]) -> list[str]:
-    return list(_ends(changes, HOLDS_DATA))
+    steps = list(changes)
+    return [*_ends(steps, HOLDS_DATA), *shortened_retentions(steps)]
 
 
 def cut_offs(changes: Iterable[Step]) -> list[str]:

@@ -4,14 +4,17 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from keylatch.rules.refusal import Refusal
 
 MAX_BYTES = 64 * 2**20
+MAX_STEPS = 50_000
+MAX_VALUES = 2_000_000
+"""Memory grows with these, and 64 MiB of `{},` would take gigabytes."""
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 """The engine's stand-in for a value that only `up` will know."""
 SECRET = "[secret]"
@@ -19,6 +22,7 @@ SECRET = "[secret]"
 _FIX = "Give it what `pulumi preview --json` prints."
 _NO_CHANGE = ("same", "read", "refresh", "discard", "read-replacement", "discard-replaced")
 _PARTS_OF_A_REPLACEMENT = ("create-replacement", "import-replacement", "remove-pending-replace")
+_Texts = Annotated[list[str], Field(fail_fast=True)]
 
 
 def name_of(urn: str) -> str:
@@ -44,8 +48,8 @@ class State(_Printed):
     parent: str = ""
     inputs: dict[str, Any] = {}
     outputs: dict[str, Any] = {}
-    dependencies: list[str] = []
-    property_dependencies: dict[str, list[str] | None] = {}
+    dependencies: _Texts = []
+    property_dependencies: dict[str, _Texts | None] = {}
     retain_on_delete: bool = False
 
     def value(self, path: str) -> Any:
@@ -74,8 +78,8 @@ class Step(_Printed):
     urn: str
     old_state: State | None = None
     new_state: State | None = None
-    diff_reasons: list[str] = []
-    replace_reasons: list[str] = []
+    diff_reasons: _Texts = []
+    replace_reasons: _Texts = []
     detailed_diff: dict[str, _PropertyDiff] = {}
 
     @property
@@ -113,8 +117,8 @@ class Diagnostic(_Printed):
 
 
 class _Digest(_Printed):
-    steps: list[Step] = []
-    diagnostics: list[Diagnostic] = []
+    steps: list[Step] = Field([], fail_fast=True)
+    diagnostics: list[Diagnostic] = Field([], fail_fast=True)
     change_summary: dict[str, int] | None = None
 
 
@@ -129,8 +133,12 @@ class Preview:
 
 
 def read_preview(content: bytes) -> Preview:
+    document = _document(content)
+    for key in ("steps", "diagnostics"):
+        if isinstance(listed := document.get(key), list) and len(listed) > MAX_STEPS:
+            raise _too_large(f"has more than {MAX_STEPS:,} {key}")
     try:
-        digest = _Digest.model_validate(_document(content))
+        digest = _Digest.model_validate(document)
     except ValidationError as error:
         # The value is left out, since it could be a secret.
         where = ".".join(map(str, error.errors()[0]["loc"][:3]))
@@ -148,16 +156,22 @@ def read_preview(content: bytes) -> Preview:
     )
 
 
-def _document(content: bytes) -> object:
+def _too_large(how: str) -> Refusal:
+    return Refusal(f"The preview {how}. Leave out --show-sames, or split the stack.")
+
+
+def _document(content: bytes) -> dict[str, Any]:
     if len(content) > MAX_BYTES:
-        raise Refusal(f"The preview is larger than {MAX_BYTES // 2**20} MiB. Leave out --show-sames.")
+        raise _too_large(f"is larger than {MAX_BYTES // 2**20} MiB")
+    if sum(map(content.count, b",[{")) > MAX_VALUES:
+        raise _too_large(f"holds more than {MAX_VALUES:,} values")
     # PowerShell redirects as UTF-16, and a first run prints its installation around the document.
     text = content.decode(json.detect_encoding(content), errors="replace")
     start = re.search(r"^[ \t]*\{", text, re.MULTILINE)
     if start is None:
         raise Refusal(f"The input {'holds no JSON object' if text.strip() else 'is empty'}. {_FIX}")
     try:
-        return json.JSONDecoder().raw_decode(text, start.end() - 1)[0]
+        return dict(json.JSONDecoder().raw_decode(text, start.end() - 1)[0])
     except json.JSONDecodeError as error:
         raise Refusal(f"The JSON is broken or cut short at line {error.lineno}. {_FIX}") from None
     except (RecursionError, ValueError):
