@@ -9,6 +9,10 @@ on:
         description: Refresh first, which repairs drift
         type: boolean
         default: false
+      allow-data-loss:
+        description: Deploy even if the preview loses data
+        type: boolean
+        default: false
 
 permissions:
   contents: read
@@ -36,9 +40,11 @@ jobs:
     permissions:
       contents: read
       id-token: write
+      pull-requests: read
     with:
       stack: dev
       refresh: ${{ inputs.refresh == true }}
+      allow-data-loss: ${{ inputs.allow-data-loss == true }}
 
   # Give the environment prod required reviewers. This also runs where dev is not set up.
   prod:
@@ -51,6 +57,8 @@ jobs:
     permissions:
       contents: read
       id-token: write
+      pull-requests: read
     with:
       stack: prod
       refresh: ${{ inputs.refresh == true }}
+      allow-data-loss: ${{ inputs.allow-data-loss == true }}

@@ -20,16 +20,18 @@ PULL_REQUEST = "12"
 API_TOKEN = "the-job's-api-token"
 REQUEST_TOKEN = "the-job's-request-token"
 BOT = "github-actions[bot]"
+COMMIT = "5ca1ab1e"
 COMMENT_LIMIT = 65_536
 
 
 class GitHub(ThreadingHTTPServer):
-    """The OIDC token service, and one pull request's comments (REST API, "Issue comments")."""
+    """The OIDC token service, one pull request's comments, and the pull requests of one commit."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.comments = []
+        self.pull_requests = []
         self.token_url, self.request_token = f"{self.url}/token?api-version=2.0", REQUEST_TOKEN
         self.issue_token = lambda audience: f"token-for-{audience}"
 
@@ -54,6 +56,8 @@ class GitHub(ThreadingHTTPServer):
             return (200, {"value": token}) if token else (403, {})
         if len(sent.get("body", "")) > COMMENT_LIMIT:
             return 422, {}
+        if (method, path) == ("GET", f"/repos/{REPOSITORY}/commits/{COMMIT}/pulls"):
+            return 200, self.pull_requests
         route = path.removeprefix(f"/repos/{REPOSITORY}/issues/")
         if (method, route) == ("GET", f"{PULL_REQUEST}/comments"):
             size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
@@ -117,6 +121,7 @@ def run_job(project, name, job_id, github, environment, expressions, only=None):
         "GITHUB_API_URL": github.url,
         "GITHUB_SERVER_URL": github.url,
         "GITHUB_REPOSITORY": REPOSITORY,
+        "GITHUB_SHA": COMMIT,
         "GITHUB_RUN_ID": "7",
     }
     if job.get("permissions", {}).get("id-token") == "write":

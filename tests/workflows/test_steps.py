@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,7 @@ def expressions(variables, stack="dev", commit="c0ffee"):
         "matrix.stack": stack,
         "inputs.stack": stack,
         "inputs.refresh": "false",
+        "inputs.allow-data-loss": "false",
         "toJSON(vars)": json.dumps(variables),
         "contains(github.event.pull_request.labels": "data-loss",
         "github.event.pull_request.head.sha": commit,
@@ -135,6 +137,35 @@ def test_a_stack_s_comment_is_found_on_any_page_and_no_other_is_touched(project,
     assert "For bbb." in dev
 
 
+def pull_request(*labels, merged_at="2026-03-04T10:00:00Z"):
+    return {"merged_at": merged_at, "labels": [{"name": label} for label in labels]}
+
+
+@pytest.mark.parametrize(
+    ("pull_requests", "given", "fail_on"),
+    [
+        ([], {}, "data-loss"),
+        ([pull_request("dependencies")], {}, "data-loss"),
+        ([pull_request("allow-data-loss", merged_at=None)], {}, "data-loss"),
+        ([pull_request(), pull_request("bug", "allow-data-loss")], {}, "error"),
+        ([], {"inputs.allow-data-loss": "true"}, "error"),
+        ([pull_request("allow-data-loss")], {"github.token": "expired"}, None),
+    ],
+)
+def test_a_deployment_may_lose_data_only_with_consent(project, github, pull_requests, given, fail_on):
+    github.pull_requests = pull_requests
+    run = run_job(project, "up", "up", github, SHELL, expressions({}) | given, only=["Consent"])
+    assert (run.assignments("ENV").get("FAIL_ON"), run.failed) == (fail_on, [] if fail_on else ["Consent"])
+
+
+def test_a_stack_file_with_a_mistake_is_not_deployed(project, github):
+    (project / "Pulumi.dev.yaml").write_text("config:\nplatform:vaults: {app: {}}\n")
+    shell = {"PATH": os.pathsep.join((str(Path(sys.executable).parent), SHELL["PATH"]))}
+    run = run_job(project, "up", "up", github, shell, expressions(AZURE))
+    assert run.failed == ["Check"]
+    assert "Indent it under `config:`" in run.log
+
+
 @pytest.mark.engine
 def test_from_a_pull_request_through_its_merge_to_drift(project, github, make_sandbox):
     sandbox = make_sandbox()
@@ -174,6 +205,9 @@ def test_from_a_pull_request_through_its_merge_to_drift(project, github, make_sa
     (comment,) = github.comments
     assert "Secret `app/secrets/signing-secret` is **deleted**" in comment["body"]
     assert second.summary in comment["body"]
+
+    # As after the merge of a fork's pull request, which had no preview.
+    assert job("up", "up", "deployer").failed == ["Preview"]
 
     stack_file.write_text(deployed)
     (grant,) = (each for each in sandbox.inventory() if "/db-password/providers/" in each)

@@ -24,7 +24,7 @@ for file in Pulumi.*.yaml; do
   if [[ " ${listed[*]} " != *" $stack "* ]]; then
     say "Skipping $stack: no cloud is set up for it. Run keylatch bootstrap, then add it to the repository variable KEYLATCH_STACKS."
   elif [[ ${UNTRUSTED:-} == true ]]; then
-    say "Skipping $stack: a pull request from a fork or from Dependabot gets no cloud identity. To preview it, push its commits to a branch here."
+    say "Skipping $stack: a pull request from a fork or from Dependabot gets no cloud identity. The deployment will stop if it loses data. To preview it now, push its commits to a branch here."
   else
     stacks+=("$stack")
   fi

@@ -9,6 +9,9 @@ on:
       refresh:
         type: boolean
         default: false
+      allow-data-loss:
+        type: boolean
+        default: false
 
 permissions: {}
 
@@ -25,6 +28,7 @@ jobs:
     permissions:
       contents: read
       id-token: write
+      pull-requests: read
     env:
       STACK: ${{ inputs.stack }}
     steps:
@@ -32,10 +36,22 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
+      - name: Check
+        run: keylatch check --stack "$STACK"
       - name: Sign in
         run: bash .github/scripts/sign-in.sh
         env:
           VARIABLES: ${{ toJSON(vars) }}
+      # A fork, Dependabot and a direct push had no preview, and any other was of an earlier state.
+      - name: Consent
+        run: bash .github/scripts/consent.sh
+        env:
+          ALLOW_DATA_LOSS: ${{ inputs.allow-data-loss }}
+          GITHUB_TOKEN: ${{ github.token }}
+      - name: Preview
+        run: bash .github/scripts/preview.sh --refresh="$REFRESH"
+        env:
+          REFRESH: ${{ inputs.refresh }}
       # exec lets a cancellation reach Pulumi. With its default parallelism, waiting gates hold up the rest.
       - name: Up
         run: exec pulumi up --stack "$STACK" --refresh="$REFRESH" --parallel 64 --yes --non-interactive
