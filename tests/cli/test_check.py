@@ -70,3 +70,57 @@ def test_the_repositorys_stacks_pass_without_loading_pulumi_or_a_cloud_sdk():
     )
     result = subprocess.run([sys.executable, "-c", program], cwd=REPOSITORY, capture_output=True, text=True)
     assert result.stdout.endswith("has no mistakes.\nNone set()\n"), result.stderr
+
+
+OWN_KEYS = "config: {platform:network: my-vnet, platform:tags: [a, b], platform:vault: x}"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"__main__.py": "import os, pulumi, yaml\nfrom keylatch import azure  # not keylatch.environment"},
+        {
+            "__main__.py": "import shop",
+            "shop.py": "import keylatch.aws",
+            "unused.py": "import keylatch.environment",
+        },
+    ],
+)
+def test_the_keys_of_a_program_that_never_calls_deploy_are_its_own(check, tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    result = check(dev=OWN_KEYS)
+    assert (result.exit_code, "never calls deploy()" in result.stdout) == (0, True)
+    assert "keylatch:timeout" in check(dev="config: {keylatch:timeout: soon}").stderr
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"__main__.py": "from keylatch.environment import deploy as build"},
+        {"__main__.py": "def main():\n    from keylatch import environment"},
+        {"__main__.py": "from shop import run", "shop/run.py": "import keylatch.environment.deployment"},
+        {
+            "__main__.py": "import acme",
+            ".venv/lib/python3.12/site-packages/acme.py": "import keylatch.environment",
+        },
+        {"__main__.py": "import importlib\nimportlib.import_module(input())"},
+        {"__main__.py": "import a_package_that_is_not_installed"},
+        {"__main__.py": "this is no Python"},
+    ],
+)
+def test_a_program_that_may_call_deploy_has_its_sections_checked(check, tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert "platform:network\n    This must be a mapping" in check(dev=OWN_KEYS).stderr
+
+
+def test_an_entry_named_secure_is_refused_only_where_the_engine_would_decrypt_it(check):
+    place = "azure-native:location: eastus2"
+    assert check(dev=f"config: {{{place}, vaults: {{secure: {{keys: {{secure: }}}}}}}}").exit_code == 0
+    result = check(dev=f"config: {{{place}, tags: {{secure: hunter2}}}}")
+    assert (
+        "1 mistake:\n\n  platform:tags.secure\n    Pulumi takes a mapping for an encrypted" in result.stderr
+    )
+    assert "hunter2" not in result.stderr

@@ -33,9 +33,9 @@ config:
   platform:protect: true
   platform:apiToken: {secure: "v1:AAAA:BBBB"}
   platform:vaults:
-    app:
+    secure:
       secrets:
-        api-token: {fromConfig: apiToken}
+        secure: {fromConfig: apiToken}
 """
     write_project(tmp_path, files={"Pulumi.dev.yaml": stack_file})
 

@@ -30,8 +30,14 @@ STRUCTURES = """\
     one
     line
   platform:tags: {own: tag}
+  platform:entries: {a: {secure: {}}, b: {secure: ~}, 2026-03-04: c}
 """
-DEFAULTS = "config:\n  tags: {value: {shared: tag}}\n  size: {type: integer, default: 2}\n"
+DEFAULTS = """\
+config:
+  tags: {value: {shared: tag}}
+  size: {type: integer, default: 2}
+  times: {value: {date: 2026-03-04, zoned: 2026-03-04T10:00:00.50+05:17, bare: 2026-03-04 10:00:00}}
+"""
 
 
 def write(project, text, newline="\n", encoding="utf-8"):

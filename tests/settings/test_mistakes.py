@@ -36,6 +36,11 @@ def policy(**settings):
 ONE_MISTAKE = [
     ({"vault": {}}, "vault", "no such section. Did you mean 'vaults'?"),
     ({"keylatch:vaults": {}}, "keylatch:vaults", "Write platform:vaults"),
+    ({"aws:kmsKeys": {"a": {}}}, "aws:kmsKeys", "Write platform:kmsKeys"),
+    ({"aws:kms-keys": {"a": {}}}, "aws:kms-keys", "Write platform:kmsKeys"),
+    ({"azure:vaults": {"a": {}}}, "azure:vaults", "Write platform:vaults"),
+    ({"azure_native:tags": {"a": "b"}}, "azure_native:tags", "Write platform:tags"),
+    ({"azure-native:storageAccounts": {}}, "azure-native:storageAccounts", "Write platform:storageAccounts"),
     ({"vaults": ["app"]}, "vaults", "must be a mapping, not a list"),
     ({"tags": "[" * 99 + "]" * 99}, "tags", "nested more than 40 levels"),
     ({"kmsKeys": {"a": {"policyFile": "a\0b"}}}, "kmsKeys.a.policyFile", "holds a NUL"),
@@ -172,3 +177,39 @@ def test_empty_keys_go_times_and_the_programs_own_keys_are_accepted():
 def test_an_expiry_in_the_past_and_an_unknown_mapping_are_warnings():
     warnings = load_stack(config_of(key(expires="2001-01-01") | {"queues": {"a": {}}})).warnings
     assert [warning.path[-1] for warning in warnings] == ["expires", "platform:queues"]
+
+
+def test_the_providers_own_settings_pass_and_a_section_in_another_namespace_is_a_warning():
+    theirs = {"azure:features": {}, "pulumi:tags": {}, "aws:defaultTags": {}, "aws:ignoreTags": {}}
+    loaded = load_stack(config_of(theirs | {"infra:vaults": {"app": {}}}))
+    assert [warning.path for warning in loaded.warnings] == [("infra:vaults",)]
+
+
+def test_a_firewall_with_nothing_after_it_is_closed():
+    empty = {"app": {"firewall": None}}
+    stack = load_stack(config_of({"vaults": empty, "storageAccounts": empty})).stack
+    for firewall in stack.vaults["app"].firewall, stack.storage_accounts["app"].firewall:
+        assert (firewall.allow_ips, firewall.allow_subnets) == ((), ())
+
+
+@pytest.mark.parametrize("long", ["x" * 100_000, "x " * 50_000], ids=["a word", "words"])
+def test_a_long_value_is_cut_wherever_it_is_shown(long):
+    values = {
+        "identities": {"web": {"reads": [long, f"app/{long}"]}, long: {}},
+        "vaults": {
+            "app": {long: 1, "keys": {"k": {"expires": long}}, "certificates": {"c": {"subject": long}}}
+        },
+        "network": {"addressSpace": long},
+        "keylatch:timeout": long,
+    }
+    found = mistakes_in(values)
+    assert len(found) >= 6
+    assert max(len(path) + len(message) for path, message in found.items()) < 1200
+
+
+def test_every_bad_reference_is_reported_and_the_first_get_a_suggestion():
+    secrets = {f"secret-{number}": {"generate": {}} for number in range(100)}
+    found = mistakes_in(using(vault(secrets=secrets), reads=[f"app/{name}x" for name in secrets]))
+    assert len(found) == 100
+    assert "Did you mean 'secret-7'?" in found["identities.web.reads[7]"]
+    assert found["identities.web.reads[99]"] == "The vault 'app' has no object 'secret-99x'."

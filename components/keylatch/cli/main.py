@@ -40,8 +40,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (Refusal, Failure) as error:
-            click.echo(f"error: {error}", err=True)
-            ctx.exit(BAD_INPUT if isinstance(error, Refusal) else FAILED)
+            is_bad_input = isinstance(error, Refusal)
+            click.echo(f"error: {names.cut(str(error)) if is_bad_input else error}", err=True)
+            ctx.exit(BAD_INPUT if is_bad_input else FAILED)
 
 
 @click.group(

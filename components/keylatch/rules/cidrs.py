@@ -4,6 +4,7 @@ Limits: "Azure Virtual Network frequently asked questions" in Microsoft's docume
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from ipaddress import IPv4Address, IPv4Network
 
 from keylatch.rules.refusal import Refusal
@@ -57,28 +58,37 @@ def first_overlap(wanted: IPv4Network, others: Iterable[IPv4Network]) -> IPv4Net
 def address_space_problems(space: Sequence[IPv4Network]) -> Iterator[str]:
     if not space:
         yield "A network needs at least one range, such as 10.1.0.0/16."
-    for position, each in enumerate(space):
+    earlier = _Ranges()
+    for each in space:
         if forbidden := first_overlap(each, _FORBIDDEN):
             yield f"{each} overlaps {forbidden}, which is for {_FORBIDDEN[forbidden]}. Use a private range."
-        elif other := first_overlap(each, space[:position]):
+        elif other := earlier.overlapping(each):
             yield f"{each} overlaps {other}. List each range once."
+        earlier.add(each)
 
 
 def subnet_problems(
     space: Sequence[IPv4Network], subnets: Mapping[str, IPv4Network]
 ) -> Iterator[tuple[str, str]]:
     """Each subnet that does not fit, with the reason."""
-    placed: dict[IPv4Network, str] = {}
+    whole, placed = _Ranges(space), _Ranges()
+    names: dict[IPv4Network, str] = {}
+    listed = ", ".join(map(str, space[:10])) + (f" and {len(space) - 10} more" if len(space) > 10 else "")
+
+    @cache
+    def advice(length: int) -> str:
+        free = _free_range(length, space, _Ranges(subnets.values()))
+        return f"{free} is free." if free else "Add a range to the address space."
+
     for name, subnet in subnets.items():
         if subnet.prefixlen > SMALLEST_SUBNET:
             yield name, f"{subnet} is too small. Azure's smallest subnet is a /{SMALLEST_SUBNET}."
-        elif not any(subnet.subnet_of(each) for each in space):
-            outside = f"{subnet} is outside the address space {', '.join(map(str, space))}."
-            yield name, outside + _free_range(subnet, space, subnets)
-        elif other := first_overlap(subnet, placed):
-            overlap = f"{subnet} overlaps the subnet {placed[other]}, {other}."
-            yield name, overlap + _free_range(subnet, space, subnets)
-        placed.setdefault(subnet, name)
+        elif not whole.holding(subnet):
+            yield name, f"{subnet} is outside the address space {listed}. {advice(subnet.prefixlen)}"
+        elif other := placed.overlapping(subnet):
+            yield name, f"{subnet} overlaps the subnet {names[other]}, {other}. {advice(subnet.prefixlen)}"
+        placed.add(subnet)
+        names.setdefault(subnet, name)
 
 
 def is_private(addresses: IPv4Network) -> bool:
@@ -94,12 +104,40 @@ def public_rule(text: str) -> IPv4Network:
     return allowed
 
 
-def _free_range(like: IPv4Network, space: Sequence[IPv4Network], taken: Mapping[str, IPv4Network]) -> str:
-    candidates = (
-        candidate
-        for each in space
-        if each.prefixlen <= like.prefixlen
-        for candidate in each.subnets(new_prefix=like.prefixlen)
-    )
-    free = next((each for each in candidates if not first_overlap(each, taken.values())), None)
-    return f" {free} is free." if free else " Add a range to the address space."
+class _Ranges:
+    """Two ranges overlap only if one holds the other, so a look-up takes one step for each prefix length."""
+
+    def __init__(self, ranges: Iterable[IPv4Network] = ()) -> None:
+        self._exactly: dict[tuple[int, int], IPv4Network] = {}
+        self._first_within: dict[tuple[int, int], IPv4Network] = {}
+        for each in ranges:
+            self.add(each)
+
+    def add(self, added: IPv4Network) -> None:
+        prefixes = _prefixes(added)
+        self._exactly[prefixes[-1]] = added
+        for prefix in prefixes:
+            self._first_within.setdefault(prefix, added)
+
+    def holding(self, wanted: IPv4Network) -> IPv4Network | None:
+        return next(filter(None, map(self._exactly.get, _prefixes(wanted))), None)
+
+    def overlapping(self, wanted: IPv4Network) -> IPv4Network | None:
+        return self.holding(wanted) or self._first_within.get(_prefixes(wanted)[-1])
+
+
+def _prefixes(addresses: IPv4Network) -> list[tuple[int, int]]:
+    """The length and the bits of each range that holds this one, down to itself."""
+    start = int(addresses.network_address)
+    return [(length, start >> (32 - length)) for length in range(addresses.prefixlen + 1)]
+
+
+def _free_range(length: int, space: Sequence[IPv4Network], taken: _Ranges) -> IPv4Network | None:
+    for each in (each for each in space if each.prefixlen <= length):
+        start = int(each.network_address)
+        while start <= int(each.broadcast_address):
+            candidate = IPv4Network((start, length))
+            if (other := taken.overlapping(candidate)) is None:
+                return candidate
+            start = int(max(candidate.broadcast_address, other.broadcast_address)) + 1
+    return None

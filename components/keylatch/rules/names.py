@@ -1,9 +1,11 @@
 """What things may be called, and which name a misspelt one was meant to be."""
 
 import difflib
+import heapq
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from keylatch.rules.refusal import Refusal
 
@@ -68,12 +70,28 @@ def shown(value: object) -> str:
     return text if len(text) <= 300 else f"{text[:60]}... ({len(text)} characters)"
 
 
+def cut(message: str) -> str:
+    """A message that may quote a very long value. Its start and its end hold the cause and the fix."""
+    message = re.sub(r"\S{1001,}", lambda word: _without_middle(word[0], 60, 10), message)
+    return "\n".join(
+        _without_middle(line, 300, 500) if len(line) > 2000 else line for line in message.split("\n")
+    )
+
+
+def _without_middle(text: str, start: int, end: int) -> str:
+    return f"{text[:start]}... ({len(text) - start - end} more characters) ...{text[-end:]}"
+
+
 def nearest(name: str, known: Iterable[str], likeness: float = 0.7) -> str | None:
     def plain(text: str) -> str:
         return re.sub(r"[-_ ]", "", text[:200].lower())
 
     spellings = {plain(each): each for each in known}
-    matches = difflib.get_close_matches(plain(name), spellings, n=1, cutoff=likeness)
+    wanted = plain(name)
+    # difflib is slow, so it sees only those that share the most pairs of letters.
+    pairs = set(pairwise(wanted))
+    close = heapq.nsmallest(40, spellings, key=lambda each: len(pairs.symmetric_difference(pairwise(each))))
+    matches = difflib.get_close_matches(wanted, close, n=1, cutoff=likeness)
     return spellings[matches[0]] if matches else None
 
 

@@ -1,7 +1,7 @@
 """What each kind of resource needs of its subnet, and whether a subnet can give it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import IPv4Network
 from typing import Literal
 
@@ -118,12 +118,15 @@ def name_clashes(planned: Mapping[str, SubnetFacts]) -> Iterator[tuple[str, str]
 
 def objections(subnet: SubnetFacts, occupants: Iterable[Occupant]) -> Iterator[tuple[Occupant, str]]:
     """Those who cannot join, as they arrive one by one."""
-    present: list[Occupant] = []
+    # The first of each use stands for all of that use, with the sum of their addresses.
+    present: dict[SubnetUse, Occupant] = {}
     for newcomer in occupants:
-        if reason := objection(subnet, newcomer, present):
+        if reason := objection(subnet, newcomer, list(present.values())):
             yield newcomer, reason
+        elif first := present.get(newcomer.use):
+            present[newcomer.use] = replace(first, addresses=first.addresses + newcomer.addresses)
         else:
-            present.append(newcomer)
+            present[newcomer.use] = newcomer
 
 
 def objection(subnet: SubnetFacts, newcomer: Occupant, present: Sequence[Occupant]) -> str | None:

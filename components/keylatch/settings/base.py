@@ -36,7 +36,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _read_empty_values(cls, typed: Any) -> Any:
-        """`generate:` with nothing after it is `generate: {}`. Any other empty key counts as left out."""
+        """An empty key counts as left out, unless being there switches something on: `firewall:` is `{}`."""
         if typed is None:
             return {}
         if cls.shorthand and isinstance(typed, str | int | float):

@@ -22,6 +22,12 @@ class Config:
     file_mistakes: tuple[Finding, ...] = ()
     """What is lost on the way to the program, so that only a reader of the file can report it."""
     file_warnings: tuple[Finding, ...] = ()
+    plain_secure_keys: tuple[Finding, ...] = ()
+    """Where `secure` holds text that is no ciphertext. In a section, that is an entry's or a tag's name."""
+    unquoted_times: Mapping[str, str] | None = None
+    """Each text that the engine makes of a date or time, with the file and line. None in the program."""
+    has_sections: bool = True
+    """False where the program never calls `deploy()`, so that the project's keys are all its own."""
 
     def full_key(self, key: str) -> str:
         return key if ":" in key else f"{self.project}:{key}"

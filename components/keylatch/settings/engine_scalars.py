@@ -1,7 +1,8 @@
 """What the Pulumi engine makes of an unquoted value.
 
 It reads YAML with gopkg.in/yaml.v3, whose rules (resolve.go) are neither YAML 1.1's nor 1.2's: `yes` is
-text, `012` is octal, and a time reaches the program as Go prints it.
+text, `012` is octal, and a time reaches the program as Go prints it. One in Pulumi.yaml goes through Go's
+JSON instead, which writes RFC 3339.
 """
 
 import math
@@ -32,7 +33,7 @@ _TIME = re.compile(
 )
 
 
-def resolve(typed: str) -> Scalar:
+def resolve(typed: str, *, in_project_file: bool = False) -> Scalar:
     if typed in _WORDS:
         return _WORDS[typed]
     if _NO_NUMBER.fullmatch(typed):
@@ -40,7 +41,7 @@ def resolve(typed: str) -> Scalar:
     if typed[0] not in "0123456789+-.":
         return typed
     number = _number(typed.replace("_", ""))
-    return number if number is not None else _go_time(typed) or typed
+    return number if number is not None else _go_time(typed, as_json=in_project_file) or typed
 
 
 def surprise(typed: str, received: Scalar) -> str | None:
@@ -64,7 +65,7 @@ def _number(digits: str) -> int | float | None:
     return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 
-def _go_time(typed: str) -> str | None:
+def _go_time(typed: str, *, as_json: bool) -> str | None:
     time = _TIME.fullmatch(typed)
     # After a T the zone is required, and after a space it is not understood.
     if not time or (time["joint"] in ("T", "t")) != bool(time["zone"]):
@@ -76,6 +77,7 @@ def _go_time(typed: str) -> str | None:
         return None
     fraction = f".{(time['fraction'] or '')[:9]}".rstrip("0").rstrip(".")
     offset = (time["zone"] or "Z").replace(":", "")
-    return f"{clock}{fraction} " + (
-        "+0000 UTC" if offset in ("Z", "+0000", "-0000") else f"{offset} {offset}"
-    )
+    is_utc = offset in ("Z", "+0000", "-0000")
+    if as_json:
+        return f"{clock.replace(' ', 'T')}{fraction}{'Z' if is_utc else time['zone']}"
+    return f"{clock}{fraction} " + ("+0000 UTC" if is_utc else f"{offset} {offset}")

@@ -5,8 +5,8 @@ No message quotes a line of the file, since that could hold a secret.
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ _PASTED = {
 class Document:
     content: dict[str, Any]
     warnings: tuple[Finding, ...]
+    unquoted_times: Mapping[str, str] = field(default_factory=dict)
+    """Each text that the engine makes of a date or time, with the file and line."""
 
 
 def read_yaml(path: Path) -> Document:
@@ -92,6 +94,7 @@ class _Reader:
         self._size = 0
         self._deepest = 0
         self._warnings: list[Finding] = []
+        self._times: dict[str, str] = {}
 
     @property
     def place(self) -> str:
@@ -109,7 +112,7 @@ class _Reader:
         self._next()
         if isinstance(self._next(), yaml.DocumentStartEvent) and getattr(self._next(), "value", True):
             self._warn("Pulumi reads nothing after a second `---`. Remove that line.")
-        return Document(content or {}, tuple(self._warnings))
+        return Document(content or {}, tuple(self._warnings), self._times)
 
     def _next(self) -> Any:
         event = next(self._events)
@@ -161,7 +164,9 @@ class _Reader:
             return event.value
         if in_brackets and "?" in event.value:
             raise Refusal("Between brackets, Pulumi cannot read a value with a ? in it. Quote it.")
-        received = resolve(event.value)
+        received = resolve(event.value, in_project_file=self._name.rpartition(".")[0] == "Pulumi")
+        if isinstance(received, str) and received != event.value:
+            self._times.setdefault(received, self.place)
         if message := surprise(event.value, received):
             self._warn(message)
         return received

@@ -1,8 +1,9 @@
 """What is wrong with a stack, and where."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from keylatch.rules.names import cut, shown
 from keylatch.rules.refusal import Refusal
 
 KeyPath = tuple[str | int, ...]
@@ -13,6 +14,9 @@ KeyPath = tuple[str | int, ...]
 class Finding:
     path: KeyPath
     message: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", cut(self.message))
 
     def __str__(self) -> str:
         return f"{dotted(self.path)}: {self.message}"
@@ -31,16 +35,22 @@ class StackRefusal(Refusal):
 class NoSuchEntry(Refusal):
     """A reference to nothing. It goes unreported where the entry exists and has a mistake of its own."""
 
-    def __init__(self, message: str, *names: str) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, *names: str, advice: Callable[[], str] | None = None) -> None:
+        """`advice` is worked out only if it is shown, since that takes a look at every entry."""
+        super().__init__(cause)
+        self.cause = cause
         self.names = names
+        self._advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self._advice()}" if self._advice else self.cause
 
 
 def dotted(path: KeyPath) -> str:
     def step(part: str | int) -> str:
         if isinstance(part, int):
             return f"[{part}]"
-        return f".{part}" if part.isprintable() else f"[{part!r}]"
+        return f".{part}" if part.isprintable() and len(part) <= 300 else f"[{shown(part)}]"
 
     return "".join(map(step, path)).removeprefix(".")
 

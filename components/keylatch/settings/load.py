@@ -15,9 +15,13 @@ from keylatch.settings.findings import Finding, StackRefusal
 from keylatch.settings.place import Place, Report
 from keylatch.settings.providers import check_providers
 from keylatch.settings.stack import Stack
-from keylatch.settings.validation import file_keys, validate
+from keylatch.settings.unquoted_times import rewritten_times
+from keylatch.settings.validation import take_out, validate
+from keylatch.settings.value_types import file_keys
 
 _SECTIONS = file_keys(Stack)
+_CLOUD_NAMESPACES = ("aws", "aws-native", "awsx", "azure", "azure-native", "azuread", "azurerm")
+_CLASSIC_AZURE_SETTING = "azure:features"
 _NO_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -30,7 +34,11 @@ class Loaded:
 def load_stack(config: Config) -> Loaded:
     """Raises a StackRefusal. `keylatch check` and the program both come here, so they say the same."""
     report = Report()
-    stack = validate(_sections(config, report), report)
+    sections = _sections(config, report) if config.has_sections else {}
+    rewritten = list(rewritten_times(sections, config))
+    report.mistakes += rewritten
+    take_out((each.path for each in rewritten), sections, report)
+    stack = validate(sections, report)
     root = Place(stack, config, report)
     secret_keys = set()
     for path, value in walk(stack, ()):
@@ -43,7 +51,8 @@ def load_stack(config: Config) -> Loaded:
             _check_secret_key(value, at)
         elif isinstance(value, dict) and all(isinstance(held, Entry) for held in value.values()):
             _check_entry_names(value, at)
-    _check_other_keys(root, secret_keys)
+    if config.has_sections:
+        _check_other_keys(root, secret_keys)
     check_providers(root)
 
     def in_full(finding: Finding) -> Finding:
@@ -59,6 +68,10 @@ def _sections(config: Config, report: Report) -> dict[str, Any]:
     sections = {}
     for section in _SECTIONS:
         key = config.full_key(section)
+        if named_secure := [each for each in config.plain_secure_keys if each.path[0] == key]:
+            report.mistakes += named_secure
+            report.set_aside.add((section,))
+            continue
         if key in config.secret_keys:
             # Its values are not looked at: a message about one could show it.
             message = (
@@ -74,7 +87,7 @@ def _sections(config: Config, report: Report) -> dict[str, Any]:
         if mistake:
             sections.pop(section, None)
             report.mistakes.append(mistake)
-            report.set_aside.append((section,))
+            report.set_aside.add((section,))
     return sections
 
 
@@ -118,8 +131,8 @@ def _check_secret_key(key: str, at: Place) -> None:
     config = at.config
     full_key = config.full_key(key)
     if full_key not in config.values:
-        known = sorted(each.removeprefix(f"{config.project}:") for each in config.secret_keys)
-        meant = names.nearest(key, known)
+        known = (each.removeprefix(f"{config.project}:") for each in config.secret_keys)
+        meant = names.nearest(key, sorted(known)) if at.report.may_suggest() else None
         hint = f" Did you mean {meant!r}?" if meant else ""
         # Someone may have pasted the secret where its key belongs.
         is_wordy = len(key) <= 60 and len(re.findall(r"\d", key)) <= 2
@@ -140,8 +153,7 @@ def _check_other_keys(root: Place, secret_keys: set[str]) -> None:
     for key in sorted(config.values.keys() - secret_keys):
         namespace, _, name = key.partition(":")
         if namespace != config.project:
-            if name in _SECTIONS and names.nearest(namespace, [config.project, "platform", "keylatch"], 0.8):
-                (root / key).refuse(f"This project is {config.project!r}. Write {config.full_key(name)}.")
+            _check_foreign_key(namespace, name, root / key)
         elif name in _SECTIONS or key in config.secret_keys:
             continue
         elif names.nearest(name, _SECTIONS, 0.8) or name.partition(".")[0] in _SECTIONS:
@@ -150,3 +162,18 @@ def _check_other_keys(root: Place, secret_keys: set[str]) -> None:
             (root / key).warn(
                 f"This is no section, so Keylatch builds nothing from it. {names.choices(name, _SECTIONS)}"
             )
+
+
+def _check_foreign_key(namespace: str, name: str, at: Place) -> None:
+    config = at.config
+    section = names.nearest(name.partition(".")[0], _SECTIONS, 0.8)
+    if section is None or at.entry in (_CLASSIC_AZURE_SETTING, "pulumi:tags"):
+        return
+    fix = f"This project is {config.project!r}. Write {config.full_key(section)}."
+    if name == section and names.nearest(namespace, [config.project, "platform", "keylatch"], 0.8):
+        at.refuse(fix)
+    elif names.nearest(namespace, _CLOUD_NAMESPACES, 0.8):
+        at.refuse(f"The provider has no such setting, and Keylatch builds nothing from it. {fix}")
+    elif name == section:
+        # Another library may own that namespace.
+        at.warn(f"Keylatch builds nothing from this. {fix}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from keylatch.rules import names
@@ -57,7 +58,8 @@ class ExistingObject:
 
 def own_entry(entries: Mapping[str, T], name: str, section: str) -> OwnEntry[T]:
     if name not in entries:
-        raise NoSuchEntry(f"{name!r} is not in `{section}`. {names.choices(name, entries)}", name, section)
+        cause = f"{name!r} is not in `{section}`."
+        raise NoSuchEntry(cause, name, section, advice=lambda: names.choices(name, entries))
     return OwnEntry(name, entries[name])
 
 
@@ -122,15 +124,8 @@ def resolve_object(
         case ArmId() as arm_id:
             found = _object_by_id(arm_id, reference.external)
         case _:
-            meant = [
-                f"{vault}/{reference}"
-                for vault, settings in stack.vaults.items()
-                if any(str(reference) in settings.objects(each) for each in ObjectKind)
-            ]
-            raise Refusal(
-                f"{str(reference)!r} names nothing in a vault. "
-                f"Write {meant[0] if meant else 'VAULT/NAME'}, or an existing object's URL or ARM id."
-            )
+            cause = f"{str(reference)!r} names nothing in a vault."
+            raise NoSuchEntry(cause, advice=lambda: _ways_to_name(stack, str(reference)))
     if kind and found.kind is not kind:
         raise Refusal(f"{str(reference)!r} is a {found.kind.noun}. Name a {kind.noun} here.")
     return found
@@ -145,17 +140,25 @@ def find_own_object(stack: "Stack", reference: Reference, kind: ObjectKind | Non
     return found if isinstance(found, OwnObject) else None
 
 
+def _ways_to_name(stack: "Stack", name: str) -> str:
+    meant = (
+        f"{vault}/{name}"
+        for vault, settings in stack.vaults.items()
+        if any(name in settings.objects(each) for each in ObjectKind)
+    )
+    return f"Write {next(meant, 'VAULT/NAME')}, or an existing object's URL or ARM id."
+
+
 def _own_object(
     stack: "Stack", vault: str, name: str, among: list[ObjectKind], wanted: ObjectKind | None
 ) -> OwnObject:
     settings = own_entry(stack.vaults, vault, "vaults").settings
     kinds = [kind for kind in among if name in settings.objects(kind)]
     if not kinds:
-        known = [entry for kind in among if wanted in (None, kind) for entry in settings.objects(kind)]
+        known = [settings.objects(kind) for kind in among if wanted in (None, kind)]
         what = wanted.noun if wanted else among[0].noun if len(among) == 1 else "object"
-        raise NoSuchEntry(
-            f"The vault {vault!r} has no {what} {name!r}. {names.choices(name, known)}", name, *among
-        )
+        cause = f"The vault {vault!r} has no {what} {name!r}."
+        raise NoSuchEntry(cause, name, *among, advice=lambda: names.choices(name, chain(*known)))
     if len(kinds) > 1 and wanted not in kinds:
         ways = " or ".join(f"{vault}/{kind}/{name}" for kind in kinds)
         raise Refusal(f"'{vault}/{name}' names more than one object. Write {ways}.")

@@ -1,9 +1,10 @@
 """A project's files, turned into the configuration that the engine would hand to its program."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,20 @@ from keylatch.rules import names
 from keylatch.rules.refusal import Refusal
 from keylatch.settings.config import Config
 from keylatch.settings.engine_yaml import Document, read_yaml
-from keylatch.settings.findings import Finding
+from keylatch.settings.findings import Finding, KeyPath
+from keylatch.settings.program_imports import may_call_deploy
 
 # The engine's order. It looks for a stack's file with the ending that the project's file has.
 _ENDINGS = (".json", ".yaml", ".yml")
 TOP_LEVEL_KEYS = ("config", "environment", "secretsprovider", "encryptedkey", "encryptionsalt")
 _DECLARATION_KEYS = {"value", "default", "type", "items", "description", "secret"}
 _EMPTY = "This sets nothing, so `pulumi up` would delete whatever Keylatch built for the stack."
+_RESERVED = (
+    "Pulumi takes a mapping for an encrypted value if its only key is `secure` and that holds text. "
+    "Rename the key, or put another key beside it."
+)
+# Every secrets provider writes base64, and most put a version and a nonce before it.
+_CIPHERTEXT = re.compile(r"v1:.+|[A-Za-z0-9+/]{24,}=*")
 
 Decrypt = Callable[[str, str], str]
 """From a config key and a ciphertext in it to the plain text."""
@@ -37,16 +45,18 @@ def _project_path(folder: Path) -> Path | None:
 class ProjectFile:
     path: Path
     content: Mapping[str, Any]
+    unquoted_times: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def at(cls, folder: Path) -> "ProjectFile":
         path = _project_path(folder)
         if path is None:
             raise Refusal(f"There is no Pulumi.yaml in {folder.absolute()}. Run this in a Pulumi project.")
-        content = read_yaml(path).content
+        document = read_yaml(path)
+        content = document.content
         if not content.get("name") or not isinstance(content["name"], str):
             raise Refusal(f"{path.name} names no project. Give it a `name`.")
-        return cls(path, content)
+        return cls(path, content, document.unquoted_times)
 
     @classmethod
     def at_or_default(cls, folder: Path) -> "ProjectFile":
@@ -55,6 +65,17 @@ class ProjectFile:
     @property
     def name(self) -> str:
         return str(self.content["name"])
+
+    @property
+    def virtualenv_name(self) -> str:
+        runtime = self.content.get("runtime")
+        options = runtime.get("options") if isinstance(runtime, dict) else None
+        return str(options.get("virtualenv", ".venv")) if isinstance(options, dict) else ".venv"
+
+    @cached_property
+    def has_sections(self) -> bool:
+        folder = self.path.parent
+        return may_call_deploy(folder / str(self.content.get("main") or ""), folder / self.virtualenv_name)
 
     @property
     def stack_files(self) -> dict[str, Path]:
@@ -74,7 +95,7 @@ class ProjectFile:
         raise Refusal(f"There is no {wanted} in {self._stack_folder}. {known}")
 
     def config_with(self, stack_file: Path) -> Config:
-        return self.config_of(read_yaml(stack_file), stack_file)
+        return replace(self.config_of(read_yaml(stack_file), stack_file), has_sections=self.has_sections)
 
     def config_of(self, document: Document, stack_file: Path, decrypt: Decrypt | None = None) -> Config:
         is_partial = bool(document.content.get("environment"))
@@ -86,13 +107,16 @@ class ProjectFile:
             values[key] = _text(_opened(written[key], partial(decrypt, key))) if decrypt else None
         outside = [key for key in document.content if key not in TOP_LEVEL_KEYS]
         misplaced = [key for key in outside if ":" in key or names.nearest(key, TOP_LEVEL_KEYS, 0.8)]
+        reserved = [path for key, value in written.items() for path in _taken_for_encrypted(value, (key,))]
         return Config(
             project=self.name,
             folder=self.path.parent,
             values=values,
             secret_keys=secret_keys,
             is_partial=is_partial,
+            unquoted_times={**self.unquoted_times, **document.unquoted_times},
             file_mistakes=tuple(_ignored(key, stack_file) for key in misplaced),
+            plain_secure_keys=tuple(Finding(path, _RESERVED) for path in reserved),
             file_warnings=(
                 *document.warnings,
                 *(() if written or is_partial else [Finding((stack_file.name,), _EMPTY)]),
@@ -154,6 +178,15 @@ def _ignored(key: str, file: Path) -> Finding:
 
 def _is_encrypted(value: dict[str, Any]) -> bool:
     return value.keys() == {"secure"} and isinstance(value["secure"], str)
+
+
+def _taken_for_encrypted(value: object, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(value, dict) and _is_encrypted(value):
+        if not _CIPHERTEXT.fullmatch(value["secure"]):
+            yield (*path, "secure")
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _taken_for_encrypted(inner, (*path, key))
 
 
 def _holds_a_secret(value: object) -> bool:

@@ -124,9 +124,10 @@ def resolve_share(stack: "Stack", reference: Reference) -> OwnShare | ArmId:
         case Local((account, share)):
             settings = own_entry(stack.storage_accounts, account, "storageAccounts").settings
             if share not in settings.shares:
-                choices = names.choices(share, settings.shares)
-                message = f"The storage account {account!r} has no share {share!r}. {choices}"
-                raise NoSuchEntry(message, share, "shares")
+                cause = f"The storage account {account!r} has no share {share!r}."
+                raise NoSuchEntry(
+                    cause, share, "shares", advice=lambda: names.choices(share, settings.shares)
+                )
             if settings.entra_only:
                 raise Refusal(
                     f"A share is mounted with its account's key, and {account!r} has `entraOnly`. "

@@ -52,11 +52,10 @@ def all_subnet_needs(stack: "Stack") -> Iterator[SubnetNeed]:
 
 def subnet_uses(stack: "Stack") -> dict[str, list[SubnetUse]]:
     """For all of the stack's own subnets at once, since it takes a walk through the whole file."""
-    needs = list(all_subnet_needs(stack))
-    return {
-        entry: list(dict.fromkeys(need.use for need in needs if need.reference.target == Local((entry,))))
-        for entry in (stack.network.subnets if stack.network else ())
-    }
+    uses: dict[object, dict[SubnetUse, None]] = defaultdict(dict)
+    for need in all_subnet_needs(stack):
+        uses[need.reference.target][need.use] = None
+    return {entry: list(uses[Local((entry,))]) for entry in (stack.network.subnets if stack.network else ())}
 
 
 def check_subnet_needs(at: Place) -> None:

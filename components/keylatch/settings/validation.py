@@ -4,19 +4,18 @@ A part with a mistake is set aside and the rest is read again, so the cross-chec
 one run reports mistakes of both kinds.
 """
 
-from collections.abc import Iterator, Mapping
-from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
 
 from pydantic import ValidationError
-from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from keylatch.rules import names
-from keylatch.settings.base import Model, is_model, walk
-from keylatch.settings.findings import Finding, KeyPath, is_within
+from keylatch.settings.base import walk
+from keylatch.settings.findings import Finding, KeyPath
 from keylatch.settings.place import Report
 from keylatch.settings.stack import Stack
+from keylatch.settings.value_types import keys_at, types_at
 
 _SHAPES = {
     "model_type": "a mapping",
@@ -41,15 +40,11 @@ def validate(sections: dict[str, Any], report: Report) -> Stack:
             _set_aside(errors, sections, report)
 
 
-def file_keys(model: type[Model]) -> dict[str, Any]:
-    return {to_camel(name): field.annotation for name, field in model.model_fields.items()}
-
-
 def _keep_flags_from_counting(sections: dict[str, Any]) -> None:
     """pydantic takes true for 1. As text, it is refused like any other word where a number belongs."""
     for path, value in list(walk(sections, ())):
         if isinstance(value, bool):
-            types = list(_types_at(Stack, path))
+            types = types_at(path)
             if (int in types or float in types) and bool not in types:
                 _holder(sections, path)[path[-1]] = str(value).lower()
 
@@ -62,24 +57,25 @@ def _holder(sections: dict[str, Any], path: KeyPath) -> Any:
 
 
 def _set_aside(errors: Mapping[KeyPath, ErrorDetails], sections: dict[str, Any], report: Report) -> None:
-    earlier = list(report.set_aside)
     for path, error in errors.items():
-        if error["type"] == "extra_forbidden" and (
-            meant := names.nearest(str(path[-1]), _keys_at(path[:-1]))
-        ):
+        if error["type"] == "extra_forbidden" and (meant := names.nearest(str(path[-1]), keys_at(path[:-1]))):
             # What the misspelt key was meant to say is unknown too.
-            earlier.append((*path[:-1], meant))
+            report.set_aside.add((*path[:-1], meant))
     doomed = set()
     for path, error in errors.items():
-        is_consequence = any(is_within(gone, path) for gone in earlier)
+        is_consequence = report.set_aside.has_any_within(path)
         if not is_consequence:
             report.mistakes.append(Finding(path, _explain(error, path)))
         doomed.add(path[:-1] if error["type"] == "missing" else path)
+    take_out(doomed, sections, report)
+
+
+def take_out(paths: Iterable[KeyPath], sections: dict[str, Any], report: Report) -> None:
     # Taking an item out of a list would shift the paths of the others, so the list goes whole.
-    doomed = {path[:-1] if isinstance(path[-1], int) else path for path in doomed}
+    doomed = {path[:-1] if isinstance(path[-1], int) else path for path in paths}
     for path in sorted(doomed, key=len, reverse=True):
         del _holder(sections, path)[path[-1]]
-    report.set_aside = [*earlier, *doomed]
+        report.set_aside.add(path)
 
 
 def _path(error: ErrorDetails, sections: object) -> KeyPath:
@@ -94,45 +90,25 @@ def _path(error: ErrorDetails, sections: object) -> KeyPath:
     return (*path, *error["loc"][len(steps) :])
 
 
-def _keys_at(path: KeyPath) -> list[str]:
-    models = [each for each in _types_at(Stack, path) if is_model(each)]
-    return list({key: None for model in models for key in file_keys(model)})
-
-
-def _types_at(annotation: Any, path: KeyPath) -> Iterator[Any]:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, Union, UnionType):
-        for member in arguments[:1] if origin is Annotated else arguments:
-            yield from _types_at(member, path)
-    elif not path:
-        yield annotation
-        if is_model(annotation) and annotation.shorthand:
-            yield from _types_at(annotation, (to_camel(annotation.shorthand),))
-    elif is_model(annotation):
-        yield from _types_at(file_keys(annotation).get(str(path[0])), path[1:])
-    elif arguments:
-        yield from _types_at(arguments[0 if isinstance(path[0], int) else -1], path[1:])
-
-
 def _explain(error: ErrorDetails, path: KeyPath) -> str:
     """Shows a value only where a choice, a number or a flag belongs: elsewhere it could be a secret."""
     kind, typed, context = error["type"], error["input"], error.get("ctx", {})
     if kind == "value_error":
         return str(context["error"])
     if kind == "extra_forbidden":
-        return f"There is no such key. {names.choices(str(path[-1]), _keys_at(path[:-1]))}"
+        return f"There is no such key. {names.choices(str(path[-1]), keys_at(path[:-1]))}"
     if kind == "missing":
         return "This is required. Add it."
     if kind == "string_type" and isinstance(typed, int | float):
         return f"This must be text, and YAML reads it as {_shape(typed)}. Quote it."
     if kind in _SHAPES:
-        keys = _keys_at(path)
+        keys = keys_at(path)
         return f"This must be {_SHAPES[kind]}, not {_shape(typed)}." + (
             f" Its keys are: {', '.join(keys)}." if keys else ""
         )
     value = _shape(typed).capitalize() if isinstance(typed, dict | list | None) else names.shown(typed)
     if kind == "literal_error":
-        allowed = [each for literal in _types_at(Stack, path) for each in get_args(literal)]
+        allowed = [each for literal in types_at(path) for each in get_args(literal)]
         if isinstance(typed, str) and typed.isdigit() and typed in map(str, allowed):
             return f"{value} is text. Write it without quotes."
         return f"{value} is not allowed. {names.choices(str(typed), map(str, allowed))}"

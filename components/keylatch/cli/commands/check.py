@@ -27,6 +27,7 @@ def command(stacks: tuple[str, ...], folder: Path) -> None:
       keylatch check --stack dev
       keylatch check -C infra
     """
+    from keylatch.rules.names import cut
     from keylatch.rules.refusal import Refusal
     from keylatch.settings.aws_warnings import component_warnings
     from keylatch.settings.load import load_stack
@@ -36,6 +37,8 @@ def command(stacks: tuple[str, ...], folder: Path) -> None:
     files = [*map(project.stack_file, stacks)] or [*project.stack_files.values()]
     if not files:
         raise Refusal(f"The project has no stack file. Write Pulumi.dev{project.path.suffix}.")
+    if not project.has_sections:
+        click.echo(f"The program never calls deploy(), so the keys of {project.name} are not checked.")
     refused = []
     for file in files:
         try:
@@ -45,7 +48,7 @@ def command(stacks: tuple[str, ...], folder: Path) -> None:
         except Refusal as refusal:
             if len(files) == 1:
                 raise
-            click.echo(f"{file.name}: {refusal}\n", err=True)
+            click.echo(f"{file.name}: {cut(str(refusal))}\n", err=True)
             refused.append(file.name)
         else:
             for warning in warnings:

@@ -5,7 +5,6 @@ import sys
 import venv
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -26,7 +25,7 @@ class Project:
     @property
     def virtualenv(self) -> Path | None:
         """The project's virtual environment, once it has been built."""
-        folder = self.folder / self._runtime_options.get("virtualenv", ".venv")
+        folder = self.folder / self.file.virtualenv_name
         return folder if (folder / "pyvenv.cfg").exists() else None
 
     def copy_to(self, target: Path) -> None:
@@ -53,14 +52,9 @@ class Project:
         (target / "Pulumi.yaml").write_text(yaml.safe_dump(manifest))
         link_virtualenv(target / ".venv", self.virtualenv)
         # A plugin's own PulumiPlugin.yaml names the environment as the project does.
-        own_name = self._runtime_options.get("virtualenv", ".venv")
+        own_name = self.file.virtualenv_name
         if Path(own_name).name == own_name and not (target / own_name).exists():
             (target / own_name).symlink_to(".venv")
-
-    @property
-    def _runtime_options(self) -> dict[str, Any]:
-        runtime = self.file.content.get("runtime")
-        return (runtime.get("options") or {}) if isinstance(runtime, dict) else {}
 
     def _path_in_copy(self, path: str) -> str:
         return str((self.folder / path).resolve()) if path.startswith("..") else path

@@ -65,7 +65,9 @@ def rehearse(project: Project, stack: str, weather: Weather, observer: Observer 
             "Rehearse a stack file that holds its values under `config`."
         )
     copy.keep_files_beside(project.folder)
-    copy.set({f"{project.file.name}:protect": False, **plugin_settings(weather)})
+    if project.file.has_sections:
+        copy.set({f"{project.file.name}:protect": False})
+    copy.set(plugin_settings(weather))
     python = project.virtualenv / "bin" / "python" if project.virtualenv else sys.executable
     packages = ThreadPoolExecutor(1).submit(installed_packages, python)
     with (

@@ -16,6 +16,7 @@ from yaml.representer import SafeRepresenter
 from yaml.resolver import Resolver
 
 from keylatch.cli.rehearsal.engine import Engine
+from keylatch.settings.engine_scalars import resolve
 from keylatch.settings.engine_yaml import PARSER
 from keylatch.testing.stand_in_secrets import stand_in_for
 
@@ -132,7 +133,11 @@ def _mapping(entries: Mapping[str, yaml.Node]) -> yaml.MappingNode:
 
 
 def _is_encrypted(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.MappingNode) and [key.value for key, _ in node.value] == ["secure"]
+    """Only text is a ciphertext to the engine, so an entry may be named `secure`."""
+    if not isinstance(node, yaml.MappingNode) or [key.value for key, _ in node.value] != ["secure"]:
+        return False
+    held = node.value[0][1]
+    return isinstance(held, yaml.ScalarNode) and bool(held.style or isinstance(resolve(held.value), str))
 
 
 def _encrypted_within(node: yaml.Node, path: str) -> Iterator[tuple[str, yaml.Node]]:

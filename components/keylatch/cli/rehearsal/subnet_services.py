@@ -7,7 +7,8 @@ from typing import Any
 from keylatch.settings.place import Report
 from keylatch.settings.stack import Stack
 from keylatch.settings.subnet_needs import all_subnet_needs
-from keylatch.settings.validation import file_keys, validate
+from keylatch.settings.validation import validate
+from keylatch.settings.value_types import file_keys
 
 
 def subnet_services(config: Mapping[str, Any], subnet_id: str) -> tuple[str, ...]:
