@@ -270,3 +270,9 @@ def test_an_edited_pool_is_sent_with_the_count_that_the_autoscaler_gave_it():
 def test_in_azure_government_the_manifest_names_that_cloud():
     government = {"azure-native:environment": "usgovernment", "azure-native:location": "usgovvirginia"}
     assert parameters(deploy(stack() | government))["cloudName"] == "AzureUSGovernmentCloud"
+
+
+def test_a_cluster_takes_the_name_that_it_is_given():
+    deployed = deploy(stack(name="shop-aks", pools={"apps": {}}))
+
+    assert deployed.outputs["clusters"]["main"]["name"] == "shop-aks"

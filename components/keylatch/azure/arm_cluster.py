@@ -93,7 +93,10 @@ def arm_cluster(
         )
     guard = _guard(owner, args, parts)
     cluster = _ManagedCluster(
-        f"{name}-", _body(name, args, parts, tag, system_pool), guard.options(*parts.gates).merge(options)
+        f"{name}-",
+        resource_name_=args.name,
+        **vars(_body(name, args, parts, tag, system_pool)),
+        opts=guard.options(*parts.gates).merge(options),
     )
     guard.watch(cluster)
     return cluster
@@ -116,7 +119,6 @@ def _body(
 ) -> aks.ManagedClusterArgs:
     inline_pool = pool_properties(args.system_pool, args.version, parts.subnet_id, system_pool)
     return aks.ManagedClusterArgs(
-        resource_name=args.name,
         resource_group_name=args.resource_group.name,
         location=parts.location,
         tags={**(args.tags or {}), CLUSTER_TAG: tag},
