@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from keylatch.rules.refusal import Refusal
@@ -33,6 +33,13 @@ def type_of(urn: str) -> str:
     return "".join(urn.split("::", 3)[2:3]).rpartition("$")[2]
 
 
+def _bounded(given: object) -> object:
+    """pydantic keeps an error for each bad value of a mapping, which takes a kilobyte."""
+    if isinstance(given, dict) and len(given) > MAX_STEPS:
+        raise ValueError("too many properties")
+    return given
+
+
 class _Printed(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True)
 
@@ -49,7 +56,7 @@ class State(_Printed):
     inputs: dict[str, Any] = {}
     outputs: dict[str, Any] = {}
     dependencies: _Texts = []
-    property_dependencies: dict[str, _Texts | None] = {}
+    property_dependencies: Annotated[dict[str, _Texts | None], BeforeValidator(_bounded)] = {}
     retain_on_delete: bool = False
 
     def value(self, path: str) -> Any:
@@ -80,7 +87,7 @@ class Step(_Printed):
     new_state: State | None = None
     diff_reasons: _Texts = []
     replace_reasons: _Texts = []
-    detailed_diff: dict[str, _PropertyDiff] = {}
+    detailed_diff: Annotated[dict[str, _PropertyDiff], BeforeValidator(_bounded)] = {}
 
     @property
     def name(self) -> str:
