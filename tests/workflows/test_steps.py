@@ -199,6 +199,7 @@ def test_from_a_pull_request_through_its_merge_to_drift(project, github, make_sa
 
     deployed = stack_file.read_text()
     del stack["config"]["platform:vaults"]["app"]["secrets"]["signing-secret"]
+    stack["config"]["keylatch:allowDelete"] = ["vaults/app/secrets/signing-secret"]
     stack_file.write_text(yaml.safe_dump(stack))
     second = job("pull-request", "preview", "previewer")
     assert second.failed == ["Preview"], second.log
