@@ -86,6 +86,8 @@ def test_forms_with_one_reading_are_read(file_format, text, values):
         ("yaml", "a: '-----BEGIN KEY-----\r\n  hunter2\r\n  -----END KEY-----'", "line 1: YAML would join"),
         ("yaml", f"a: >\n  {LINE}\n  hunter2==", "line 1: YAML would join"),
         ("json", '{"a": "1", "b=hunter2": ""}', "key number 2: The secret's name is not valid"),
+        ("yaml", "```yaml\na: hunter2\n```", "line 1: This is not valid YAML. Remove the Markdown fence"),
+        ("yaml", "a:\u00a0hunter2\nb: 1", "A no-break space"),
         ("yaml", "a: 1\nb: *hunter2", "line 2: This is not valid YAML"),
         ("yaml", "a: !hunter2 x", "line 1: YAML drops a first word"),
         ("yaml", "a: &hunter2 x", "line 1: YAML drops a first word"),

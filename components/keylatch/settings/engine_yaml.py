@@ -66,13 +66,18 @@ def parse_yaml(saved: bytes, name: str) -> Document:
         raise Refusal(f"{reader.place}: {refusal}") from None
 
 
+def fix_for_pasted_text(error: yaml.MarkedYAMLError, saved: bytes) -> str | None:
+    line = error.problem_mark.line if error.problem_mark else 0
+    began = error.context_mark.line if error.context_mark else line
+    lines = saved.splitlines()[max(min(began, line - 1), 0) : line + 1]
+    return next((fix for sign, fix in _PASTED.items() if any(re.match(sign, each) for each in lines)), None)
+
+
 def _syntax_error(error: yaml.MarkedYAMLError, saved: bytes, name: str) -> str:
     line = error.problem_mark.line if error.problem_mark else 0
     began = error.context_mark.line if error.context_mark else line
     context = f" {error.context} from line {began + 1}" if error.context and began != line else ""
-    lines = saved.splitlines()[max(min(began, line - 1), 0) : line + 1]
-    fixes = (fix for sign, fix in _PASTED.items() if any(re.match(sign, each) for each in lines))
-    fix = next(fixes, "Check the indentation, brackets and quotes.")
+    fix = fix_for_pasted_text(error, saved) or "Check the indentation, brackets and quotes."
     return f"{name}, line {line + 1}: This is not valid YAML: {error.problem}{context}. {fix}"
 
 

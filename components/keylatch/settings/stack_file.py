@@ -119,7 +119,11 @@ class ProjectFile:
             plain_secure_keys=tuple(Finding(path, _RESERVED) for path in reserved),
             file_warnings=(
                 *document.warnings,
-                *(() if written or is_partial else [Finding((stack_file.name,), _EMPTY)]),
+                *(
+                    ()
+                    if written or is_partial or not self.has_sections
+                    else [Finding((stack_file.name,), _EMPTY)]
+                ),
                 *(_ignored(key, stack_file) for key in outside if key not in misplaced),
             ),
         )

@@ -18,6 +18,7 @@ from keylatch.cli.secrets.entries import VARIABLE, Entry, decoded, secret_name
 from keylatch.cli.secrets.wrapped_lines import EnvLine, is_folded_base64, may_be_part_of_a_value
 from keylatch.rules.names import VAULT_OBJECT, shown
 from keylatch.rules.refusal import Refusal
+from keylatch.settings.engine_yaml import fix_for_pasted_text
 
 MOST_FILE_BYTES = 1024 * 1024
 MOST_SECRETS = 1000
@@ -149,10 +150,9 @@ def _yaml(text: str) -> Iterator[_Pair | str]:
         documents = [each for each in yaml.compose_all(text, yaml.SafeLoader) if each.value != ""]
         events = list(yaml.parse(text, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
-        yield (
-            f"{_line(error.problem_mark)}: This is not valid YAML. "
-            "Indent with spaces, and put a value with special characters in single quotes."
-        )
+        usual = "Indent with spaces, and put a value with special characters in single quotes."
+        fix = fix_for_pasted_text(error, text.encode()) or usual
+        yield f"{_line(error.problem_mark)}: This is not valid YAML. {fix}"
         return
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
         yield "It holds a control character or a bad escape, or is nested very deeply. Remove that."
