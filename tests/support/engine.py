@@ -103,6 +103,10 @@ class EngineProject:
         self.stack_file.write_text(f"encryptionsalt: {yaml.safe_load(text)['encryptionsalt']}\n{copy.text()}")
         self.sandbox.take_on(surroundings_of(self.folder, copy.config))
 
+    def rename_stack(self, stack):
+        self.pulumi("stack", "rename", stack)
+        self.stack, self.stack_file = stack, self.folder / f"Pulumi.{stack}.yaml"
+
     def set_secrets(self, secrets):
         if secrets:
             self.pulumi("config", "set-all", *(f"--secret={key}={value}" for key, value in secrets.items()))

@@ -1,0 +1,73 @@
+"""No run of ordinary edits loses a key or a store that nobody agreed to lose."""
+
+import random
+import re
+
+import pytest
+
+from tests.soak.random_edits import Editor
+from tests.support.cloud_watch import Writes, holdings
+
+pytestmark = pytest.mark.engine
+
+EDITS_PER_SEED = 50
+REFUSALS = re.compile(
+    "would delete keys or data|would replace|was removed from this stack|Set `recover: true`|keep it until"
+)
+
+
+def cloud_ids(file, outputs):
+    """What each entry leads to, as `holdings` spells it."""
+    ids = {}
+    for number, entry in file.entries.items():
+        found = outputs
+        for step in file.path(number).split("/"):
+            found = found[step]
+        if entry.kind == "shares":
+            ids[number] = f"{ids[entry.owner]}/fileServices/default/shares/{found['name']}".lower()
+        else:
+            ids[number] = re.sub(r"https://([^.]+)[^/]*", r"\1", found.get("arn") or found["id"]).lower()
+    return ids
+
+
+def make_edits(count, seed, make_sandbox, make_project):
+    sandbox, editor, story = make_sandbox(), Editor(random.Random(seed)), []
+    project = make_project(sandbox, config=editor.file.config())
+    ids = cloud_ids(editor.file, project.up().outputs)
+    assert set(ids.values()) == holdings(sandbox)
+
+    for number in range(count):
+        edit, writes = editor.edit(), Writes(sandbox)
+        project.configure(edit.file.config())
+        if edit.renames_the_stack:
+            project.rename_stack(f"dev{number}")
+        up = project.up(*["--refresh"] * edit.refreshes, check=False)
+        story.append(f"{edit.story}: {'refused' if up.exit_code else 'passed'}")
+        told = "\n".join([*story, *up.errors])
+
+        kept = {each for entry, each in ids.items() if entry not in edit.may_lose}
+        assert (kept - holdings(sandbox)) | (kept & writes.deleted()) == set(), told
+        assert edit.passes in (None, up.exit_code == 0), told
+        if up.exit_code or edit.writes_nothing:
+            assert writes.all() == [], told
+        if up.exit_code:
+            assert REFUSALS.search(up.output), told
+            project.configure(editor.file.config())
+        else:
+            editor.accept(edit)
+            before, ids = ids, cloud_ids(edit.file, up.outputs)
+            assert set(ids.values()) == holdings(sandbox), told
+            assert [each for each in before if ids.get(each) != before[each] and each not in edit.may_lose] == []
+        assert [(step.op, step.name, step.diffs) for step in project.preview().changes] == [], told
+    return story
+
+
+@pytest.mark.soak
+def test_random_edits(make_sandbox, make_project, trial, seed):
+    with trial("random edits", f"{EDITS_PER_SEED} edits, no loss") as passed:
+        make_edits(EDITS_PER_SEED, seed, make_sandbox, make_project)
+        passed(f"{EDITS_PER_SEED} edits, no loss")
+
+
+def test_a_few_random_edits(make_sandbox, make_project):
+    print(make_edits(10, 0, make_sandbox, make_project))
