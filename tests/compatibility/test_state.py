@@ -2,11 +2,13 @@
 
 import importlib.metadata
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from keylatch.rules.holders import HOLDERS
 from tests.support.engine import REPOSITORY
 
 pytestmark = pytest.mark.engine
@@ -15,22 +17,49 @@ RELEASED = Path(__file__).with_name("released")
 CLOUD_PROVIDERS = ("azure-native", "aws")
 
 
-@pytest.mark.parametrize("release", sorted(RELEASED.glob("*/state.json")), ids=lambda path: path.parent.name)
-def test_an_upgrade_replaces_and_deletes_nothing(release, make_sandbox, make_project, tmp_path):
-    project = make_project(make_sandbox(), stack_file=release.with_name("stack.yaml"))
-    state = json.loads(release.read_bytes())
+def deployed_by(release, make_sandbox, make_project):
+    project = make_project(make_sandbox(), stack_file=release / "stack.yaml")
+    state = json.loads((release / "state.json").read_bytes())
     for resource in state["deployment"]["resources"]:
         # The sandbox has a stand-in only for the version that is installed.
         if (package := resource["type"].removeprefix("pulumi:providers:")) in CLOUD_PROVIDERS:
             for side in ("inputs", "outputs"):
                 resource[side]["version"] = importlib.metadata.version(f"pulumi-{package}")
-    (tmp_path / "state.json").write_text(json.dumps(state))
-    project.pulumi("stack", "import", "--file", str(tmp_path / "state.json"))
+    (project.folder / "state.json").write_text(json.dumps(state))
+    project.pulumi("stack", "import", "--file", "state.json")
+    return project
 
-    preview = project.preview()
+
+def changes_in_the_cloud(preview):
+    """Keylatch's own records and gates may be added and updated, and nothing else may change."""
+    return [
+        (step.op, step.name, step.diffs)
+        for step in preview.changes
+        if step.op not in ("create", "update")
+        or step.type in HOLDERS
+        or not step.type.startswith("keylatch:")
+    ]
+
+
+def test_an_upgrade_changes_nothing_in_the_cloud(make_sandbox, make_project):
+    preview = deployed_by(RELEASED / "0.1.0", make_sandbox, make_project).preview()
 
     assert len(preview.names("same")) > 100
-    assert [(step.op, step.name) for step in preview.changes if step.op not in ("create", "update")] == []
+    assert changes_in_the_cloud(preview) == []
+
+
+def test_what_the_release_renamed_can_be_renamed_again_or_back_with_the_upgrade(make_sandbox, make_project):
+    project = deployed_by(RELEASED / "0.1.0-renamed", make_sandbox, make_project)
+    text = project.stack_file.read_text()
+    entries = r"(reports|app|data|records|invoices|files|database|main|shop|orders)2"
+    undone = re.sub(entries, r"\1", re.sub(r"renamedFrom: \w+", "", text))
+
+    for edited in (text, re.sub(entries, r"\g<1>3", text), undone):
+        project.stack_file.write_text(edited)
+        assert changes_in_the_cloud(project.preview()) == []
+
+    project.configure({"platform:kmsKeys": None})
+    assert "keylatch:allowDelete: [kmsKeys/orders2]" in project.preview(check=False).output
 
 
 def test_record_this_release(request, make_sandbox, make_project):

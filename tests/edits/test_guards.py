@@ -79,6 +79,12 @@ def test_a_vault_with_another_name_is_made_before_the_old_one_goes():
     assert asked["azure-native:keyvault:Vault", "app"] is False
 
 
+def test_no_consent_makes_the_stacks_own_group_an_existing_one():
+    config = only("vaults") | {"resourceGroup": {"name": "shop"}}
+    with pytest.raises(pulumi.RunError, match="Calling it `existing` would delete it"):
+        after(config, config | {"resourceGroup": {"existing": "Shop", "allowReplace": True}})
+
+
 def test_a_permanent_setting_may_be_added():
     config = edited(CLUSTER, "clusters/main/etcdEncryptionKey", "app/spare")
     guard = after(CLUSTER, config).resource("main/guard")

@@ -53,7 +53,7 @@ def test_expired_material_blocks_no_other_change_and_a_later_date_heals_the_same
     assert kms.decrypt(CiphertextBlob=data)["Plaintext"] == b"order 17"
 
     project.set_secrets({"material": naive.MATERIAL.replace("A", "B")})
-    assert "material changes from imported" in refusal(project, {"app": edited | {"validTo": date}})
+    assert "`material` changes from sha256:" in refusal(project, {"app": edited | {"validTo": date}})
 
 
 def test_an_existing_key_is_adopted_as_it_is_and_then_edited(make_sandbox, make_project):
@@ -129,13 +129,13 @@ def test_a_key_is_replaced_only_when_the_stack_says_that_it_is_meant(make_sandbo
     old = deployed(project, {"app": entry})["app"]
 
     edited = entry | {"spec": "HMAC_256"}
-    assert "spec changes from SYMMETRIC_DEFAULT to HMAC_256" in refusal(project, {"app": edited})
+    assert "`spec` changes from SYMMETRIC_DEFAULT to HMAC_256" in refusal(project, {"app": edited})
     new = deployed(project, {"app": edited | {"allowReplace": True}})["app"]
     assert described(kms, "alias/app")["Arn"] == new
     assert described(kms, old)["KeyState"].startswith("Pending")
 
     project.configure({"aws:region": "eu-west-1"})
-    assert "region changes from us-east-1 to eu-west-1" in refusal(project, {"app": edited})
+    assert "`region` changes from us-east-1 to eu-west-1" in refusal(project, {"app": edited})
 
 
 def test_what_was_changed_outside_pulumi_is_put_right_after_a_refresh(make_sandbox, make_project):

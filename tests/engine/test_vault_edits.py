@@ -85,7 +85,7 @@ def test_an_edit_that_would_replace_a_key_is_refused(make_sandbox, make_project)
         (stack() | {"azure-native:location": "westus2"}, "`location` changes from eastus2 to westus2"),
         (
             stack() | {"azure-native:location": "eastus2", "platform:resourceGroup": {"existing": "shop"}},
-            "`existing` changes from false to true",
+            "Calling it `existing` would delete it",
         ),
     ):
         project.configure(edit)

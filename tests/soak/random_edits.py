@@ -53,7 +53,10 @@ class File:
             if entry.key is not None:
                 held["encryptionKey"] = self.path(entry.key).removeprefix("vaults/")
         top = {f"platform:{kind}": sections.get(kind) for kind, (above, _) in KINDS.items() if above is None}
-        return top | {"platform:resourceGroup": self.group or None, "keylatch:allowDelete": self.consent or None}
+        return top | {
+            "platform:resourceGroup": self.group or None,
+            "keylatch:allowDelete": self.consent or None,
+        }
 
     def next_draft(self):
         """Consent is for one `up`."""

@@ -1,5 +1,6 @@
 """No run of ordinary edits loses a key or a store that nobody agreed to lose."""
 
+import math
 import random
 import re
 
@@ -10,7 +11,7 @@ from tests.support.cloud_watch import Writes, holdings
 
 pytestmark = pytest.mark.engine
 
-EDITS_PER_SEED = 50
+EDITS = 500
 REFUSALS = re.compile(
     "would delete keys or data|would replace|was removed from this stack|Set `recover: true`|keep it until"
 )
@@ -57,17 +58,19 @@ def make_edits(count, seed, make_sandbox, make_project):
             editor.accept(edit)
             before, ids = ids, cloud_ids(edit.file, up.outputs)
             assert set(ids.values()) == holdings(sandbox), told
-            assert [each for each in before if ids.get(each) != before[each] and each not in edit.may_lose] == []
+            assert [
+                each for each in before if ids.get(each) != before[each] and each not in edit.may_lose
+            ] == []
         assert [(step.op, step.name, step.diffs) for step in project.preview().changes] == [], told
-    return story
 
 
 @pytest.mark.soak
-def test_random_edits(make_sandbox, make_project, trial, seed):
-    with trial("random edits", f"{EDITS_PER_SEED} edits, no loss") as passed:
-        make_edits(EDITS_PER_SEED, seed, make_sandbox, make_project)
-        passed(f"{EDITS_PER_SEED} edits, no loss")
+def test_random_edits(make_sandbox, make_project, trial, seed, request):
+    count = math.ceil(EDITS / len(request.config.getoption("seeds")))
+    with trial("random edits", f"{count} edits, no loss") as passed:
+        make_edits(count, seed, make_sandbox, make_project)
+        passed(f"{count} edits, no loss")
 
 
 def test_a_few_random_edits(make_sandbox, make_project):
-    print(make_edits(10, 0, make_sandbox, make_project))
+    make_edits(10, 0, make_sandbox, make_project)

@@ -9,7 +9,7 @@ _ARM_HOLDER = re.compile(r"/(vaults|storageaccounts|containers|shares)/[^/]+$")
 
 
 def holdings(sandbox):
-    """The id of each live vault, storage account, container, share and KMS key, and each object's versions."""
+    """The ids of the live vaults, versions of objects, storage accounts, containers, shares and KMS keys."""
     ids = {each.lower() for each in sandbox.inventory()}
     held = {each for each in ids if _ARM_HOLDER.search(each) or re.search(":key/[^/]+$", each)}
     vaults = {each.rpartition("/")[2] for each in held if "/vaults/" in each}

@@ -48,12 +48,17 @@ class ResourceGroup(Component):
         name = self.pulumi_resource_name
         # An existing group is in state only as this component's output.
         used_id = self._deployed.outputs.get("id") if self._deployed else None
-        deployed_id = self.deployed_id(f"{name}-", _GROUP) or used_id
+        own_id = self.deployed_id(f"{name}-", _GROUP)
+        deployed_id = own_id or used_id
         if args.existing is None:
             self._create(name, args, deployed_id)
         else:
             self._use(args.existing, args.location)
-            # Without a guard, calling the stack's own group existing would delete it, contents and all.
+            if own_id and _name_in(own_id).lower() == _name_in(args.existing).lower():
+                raise pulumi.RunError(
+                    f"This stack made the resource group {_name_in(own_id)}. Calling it `existing` would "
+                    "delete it, with all that it holds. Undo the edit."
+                )
             self._guard(self.name.apply(str.lower), args, deployed_id).watch(self)
             self.id_fact = Forecast(self.id.apply(str.lower), self.id.apply(str.lower))
         self.register_outputs({"id": self.id, "name": self.name, "location": self.location})
@@ -97,7 +102,7 @@ class ResourceGroup(Component):
 
     def _use(self, existing: str, location: pulumi.Input[str] | None) -> None:
         group = resources.get_resource_group_output(
-            existing.rstrip("/").rpartition("/")[2], opts=pulumi.InvokeOutputOptions(parent=self)
+            _name_in(existing), opts=pulumi.InvokeOutputOptions(parent=self)
         )
 
         def in_this_subscription(found: resources.GetResourceGroupResult) -> resources.GetResourceGroupResult:
@@ -114,3 +119,7 @@ class ResourceGroup(Component):
             checked.location if location is None else pulumi.Output.from_input(location)
         )
         self.location = chosen.apply(location_name)
+
+
+def _name_in(name_or_id: str) -> str:
+    return name_or_id.rstrip("/").rpartition("/")[2]

@@ -5,12 +5,14 @@ would not do: they reach only one rename back, and an `up` that fails half-way s
 parent that it has already renamed.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
 import pulumi
 
-from keylatch.resources.state import State
+from keylatch.resources.state import Deployed, State
 from keylatch.rules.ownership import STACK_TAG
 from keylatch.rules.refusal import Refusal
 from keylatch.schema.history import HISTORY, HISTORY_NAME, Deletion, EntryNames, HistoryOutputs
@@ -26,6 +28,8 @@ class History:
         for each in stored.entries:
             if state.named(each.prefix + each.name):
                 self._before.setdefault(each.scope, {})[each.name] = each
+        self._is_stored = bool(stored.stack)
+        self._format_1 = {} if self._is_stored else _by_first_name(state)
         self._now: dict[tuple[str, str], EntryNames] = {}
         deployed, now = {each.id for each in state}, datetime.now(UTC)
         self.deletions = [each for each in stored.deletions if each.until > now and each.id not in deployed]
@@ -38,6 +42,9 @@ class History:
         known = {name: each.names for name, each in self._before.get(scope, {}).items()}
         # What has no record was deployed by a release that kept none, or by a run that was killed.
         unrecorded = {name: [*former, name] for name in asked if name not in known and is_deployed(name)}
+        for each, name in self._format_1.get(asked[0], ()):
+            if name.startswith(prefix) and (prefix or each.parent_type == kind):
+                unrecorded.setdefault(name.removeprefix(prefix), [asked[0], name.removeprefix(prefix)])
         candidates = (
             *(name for name in unrecorded if name == entry),
             *(name for name, names in known.items() if names[0] == asked[0]),
@@ -76,9 +83,19 @@ class History:
         """In a component's outputs, which take no plugin to store, and show as no change in a preview."""
         before = {(scope, name): each for scope, held in self._before.items() for name, each in held.items()}
         entries = [each for _, each in sorted((before | self._now).items())]
-        if entries:
+        if entries or self._is_stored:
             outputs = HistoryOutputs(stack=self.stack, entries=entries, deletions=self.deletions)
             pulumi.ComponentResource(HISTORY, HISTORY_NAME).register_outputs(outputs.to_wire())
+
+
+def _by_first_name(state: State) -> dict[str, list[tuple[Deployed, str]]]:
+    """Format 1 kept no history, and did change Pulumi names. But an id still shows the name that it was made
+    under. Each resource comes with the Pulumi name of the entry that it stands for."""
+    found = defaultdict(list)
+    for each in state:
+        first = re.sub(r"(/guard|/tags|/publish|-[0-9a-f]{8})$", "", each.id).rpartition("/")[2]
+        found[first].append((each, re.sub(r"(/guard|/tags|/publish|-)$", "", each.name)))
+    return found
 
 
 def _stack_in_tags(state: State) -> str | None:
