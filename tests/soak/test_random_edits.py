@@ -17,6 +17,12 @@ REFUSALS = re.compile(
 )
 
 
+@pytest.fixture
+def virtualenv(warm_virtualenv):
+    """Also in the soak, whose thousand commands would spend most of their time on imports."""
+    return warm_virtualenv
+
+
 def cloud_ids(file, outputs):
     """What each entry leads to, as `holdings` spells it."""
     ids = {}
@@ -73,4 +79,5 @@ def test_random_edits(make_sandbox, make_project, trial, seed, request):
 
 
 def test_a_few_random_edits(make_sandbox, make_project):
-    make_edits(10, 0, make_sandbox, make_project)
+    """This seed removes with and without consent, renames twice, reverts, and moves stack and group."""
+    make_edits(9, 6094, make_sandbox, make_project)

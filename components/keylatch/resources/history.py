@@ -40,11 +40,10 @@ class History:
         """Which deployed thing `entry` is, if any. `former` are the names that the program says it had."""
         scope, asked = prefix or kind, [*former, entry]
         known = {name: each.names for name, each in self._before.get(scope, {}).items()}
-        # What has no record was deployed by a release that kept none, or by a run that was killed.
-        unrecorded = {name: [*former, name] for name in asked if name not in known and is_deployed(name)}
-        for each, name in self._format_1.get(asked[0], ()):
-            if name.startswith(prefix) and (prefix or each.parent_type == kind):
-                unrecorded.setdefault(name.removeprefix(prefix), [asked[0], name.removeprefix(prefix)])
+        # What has no record was deployed in format 1, or by a run that was killed.
+        unrecorded = {each: [*former, each] for each in asked if each not in known and is_deployed(each)}
+        for each in self._first_called(kind, prefix, asked[0]):
+            unrecorded.setdefault(each, [asked[0], each])
         candidates = (
             *(name for name in unrecorded if name == entry),
             *(name for name, names in known.items() if names[0] == asked[0]),
@@ -62,6 +61,13 @@ class History:
                 "one a name that no entry has had. If both are renamed, run `pulumi up` between the renames."
             )
         return resolved
+
+    def _first_called(self, kind: str, prefix: str, first: str) -> list[str]:
+        return [
+            name.removeprefix(prefix)
+            for each, name in self._format_1.get(first, ())
+            if (name.startswith(prefix) if prefix else each.parent_type == kind)
+        ]
 
     def entries_for(self, scope: str, name: str) -> list[str]:
         """What the thing of this Pulumi name is called in this run, if it is in it, and was in the last."""
