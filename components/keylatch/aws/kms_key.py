@@ -222,12 +222,16 @@ class KmsKey(KmsGrants):
         region: str | None,
         alias_names: Sequence[pulumi.Input[str]] | None,
     ) -> RegionalKey:
-        state = {"key_arn": key.arn, "enabled": self.args.enabled, "valid_to": self._plan.valid_to}
+        arn = self._arn_of(key, region)
+        state = {
+            "key_arn": arn,
+            "enabled": self.args.enabled,
+            "valid_to": self._plan.valid_to,
+            "rotation_days": None if region else arn.apply(self._rotation_to_see_to),
+        }
         gates = [
             Gate(schema.KMS_KEY_GATE, f"{name}/state", state, self.gated()),
-            Gate(
-                schema.KMS_POLICY_GATE, f"{name}/policy", {"key_arn": key.arn, "policy": policy}, self.gated()
-            ),
+            Gate(schema.KMS_POLICY_GATE, f"{name}/policy", {"key_arn": arn, "policy": policy}, self.gated()),
         ]
         # A new alias need not wait for the gates: the provider retries while its key is not found.
         wanted = [None] if alias_names is None else alias_names
@@ -235,9 +239,28 @@ class KmsKey(KmsGrants):
         names = pulumi.Output.all(*(alias.name for alias in aliases)).apply(list)
         reachable = []
         if aliases:
-            inputs = {"key_arn": key.arn, "aliases": names}
+            inputs = {"key_arn": arn, "aliases": names}
             reachable.append(Gate(schema.KMS_ALIAS_GATE, f"{name}/aliases", inputs, self.gated()))
-        return RegionalKey(key, carry(key.arn, *gates), carry(names, *gates, *reachable))
+        return RegionalKey(key, carry(arn, *gates), carry(names, *gates, *reachable))
+
+    def _arn_of(self, key: _Key, region: str | None) -> pulumi.Output[str]:
+        """A key whose creation was interrupted is in state with its id, but with no ARN until it is read."""
+
+        async def arn(known: list[Any]) -> str:
+            key_id, home = known
+            derived = f"arn:{home.partition}:kms:{region or home.region}:{home.account}:key/{key_id}"
+            return await key.arn.future() or derived
+
+        return pulumi.Output.all(key.id, self.home).apply(arn)
+
+    def _rotation_to_see_to(self, arn: str) -> int | None:
+        """None where the gate has passed without it and the rotation stays, so that an upgrade is no edit."""
+        name, days = self.pulumi_resource_name, self._plan.rotation_days or 0
+        gate = self.deployed_child(f"{name}/state", schema.KMS_KEY_GATE.token)
+        if gate is None or "rotationDays" in gate.inputs or gate.inputs.get("keyArn") != arn:
+            return days
+        key = self.deployed_child(name, "aws:kms/key:Key")
+        return None if days == ((key and key.inputs.get("rotationPeriodInDays")) or 0) else days
 
     def _alias(
         self, name: str, alias: pulumi.Input[str] | None, key: _Key, region: str | None

@@ -50,6 +50,8 @@ class KeyInputs(Properties):
     key_arn: str
     enabled: bool
     valid_to: str | None = None
+    rotation_days: int | None = None
+    """The rotation to see to. 0 is a key that does not rotate, and None leaves the matter open."""
 
 
 class PolicyInputs(Properties):

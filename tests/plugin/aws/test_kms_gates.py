@@ -131,3 +131,18 @@ def test_a_gate_outlasts_throttling_and_dropped_connections(make_aws, handler_fo
     gate = handler_for(aws, schema.KMS_KEY_GATE, interval=0.001)
     assert {gate.create(inputs).evidence for _ in range(60)} == {"recorded"}
     assert len({request.error for request in aws.requests if request.operation == "DescribeKey"}) > 2
+
+
+def test_the_state_gate_sets_a_rotation_that_the_provider_did_not_get_to(aws, kms, handler_for):
+    key = new_key(kms)
+    inputs = schema.KeyInputs(key_arn=key, enabled=True, rotation_days=90)
+
+    def writes():
+        return sum(each.operation == "EnableKeyRotation" for each in aws.requests)
+
+    handler_for(aws, schema.KMS_KEY_GATE).drift(inputs, None)
+    handler_for(aws, schema.KMS_KEY_GATE).create(schema.KeyInputs(key_arn=key, enabled=True))
+    assert writes() == 0
+    for _ in range(2):
+        handler_for(aws, schema.KMS_KEY_GATE).create(inputs)
+    assert (kms.get_key_rotation_status(KeyId=key)["RotationPeriodInDays"], writes()) == (90, 1)

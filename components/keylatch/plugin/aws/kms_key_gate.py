@@ -1,4 +1,8 @@
-"""Waits until a key is in the state that was asked for."""
+"""Waits until a key is in the state that was asked for, and finishes its rotation.
+
+The provider turns rotation on after it has made the key. Stopped between the two, it records the key with
+the rotation that it meant to set, and never comes back to it. This gate has then yet to run.
+"""
 
 from datetime import UTC, datetime
 
@@ -20,6 +24,25 @@ class KmsKeyGate(AwsWorker, Gate[KeyInputs]):
 
     def goal(self, inputs: KeyInputs) -> str:
         return f"the key to be {_wanted(inputs).lower()}"
+
+    def observe(self, inputs: KeyInputs) -> Observation:
+        seen = super().observe(inputs)
+        # The provider disables a key only after its rotation is set, and KMS then takes no other.
+        if inputs.enabled and (days := inputs.rotation_days):
+            self._see_to_rotation(inputs.key_arn, days)
+        return seen
+
+    def _see_to_rotation(self, key_arn: str, days: int) -> None:
+        goal, kms = "the key to have its rotation", self.aws.kms(key_arn)
+
+        def shown() -> Ready[None] | NotYet:
+            status = kms.get_key_rotation_status(KeyId=key_arn)
+            rotates = status["KeyRotationEnabled"] and status.get("RotationPeriodInDays") == days
+            return Ready(None) if rotates else NotYet("it has been set, and KMS does not show it yet")
+
+        if isinstance(self.attempt(goal, shown), NotYet):
+            self.attempt(goal, lambda: kms.enable_key_rotation(KeyId=key_arn, RotationPeriodInDays=days))
+            self.until(goal, shown, steady=True)
 
     def probe(self, inputs: KeyInputs) -> Ready[Observation] | NotYet:
         key = self.describe_key(inputs.key_arn)
