@@ -10,13 +10,13 @@ from pulumi_azure_native import keyvault
 from keylatch.azure.key_vault_args import Firewall, KeyVaultArgs
 from keylatch.azure.placement import group_and_name, placement_guard
 from keylatch.resources.azure_provider import azure_plugin
-from keylatch.resources.base import PluginResource, unprotected
+from keylatch.resources.base import PluginResource, carry, unprotected
 from keylatch.resources.component import Component
 from keylatch.resources.conflicts import retrying_conflicts
 from keylatch.resources.guard import Guard
 from keylatch.rules import holders
 from keylatch.rules.ownership import digest
-from keylatch.schema.vaults import VAULT_NAME_CLAIM
+from keylatch.schema.vaults import VAULT_NAME_CLAIM, VAULT_RECOVERY
 
 # Microsoft's "What's new for Azure Key Vault" gives the date.
 _FIRST_LASTING_API = "2026-02-01"
@@ -24,7 +24,10 @@ _RETIREMENT = "2027-02-27"
 _warned_stacks: WeakSet[pulumi.Resource] = WeakSet()
 
 
-def arm_vault(parent: Component, name: str, args: KeyVaultArgs, guard: Guard) -> keyvault.Vault:
+def arm_vault(
+    parent: Component, name: str, args: KeyVaultArgs, guard: Guard
+) -> tuple[keyvault.Vault, pulumi.Output[str]]:
+    """The vault and its id. Whatever takes that id waits until a recovered vault has been put right."""
     _warn_of_retiring_api()
     group, plugin = args.resource_group, azure_plugin(parent)
     if not (guard.deployed_id or args.name or args.allow_replace):
@@ -40,7 +43,7 @@ def arm_vault(parent: Component, name: str, args: KeyVaultArgs, guard: Guard) ->
         "enabled_for_template_deployment": args.enabled_for_template_deployment,
     }
 
-    create_mode = None
+    create_mode = deleted_at = None
     ahead: list[pulumi.Resource] = []
     if args.name is not None:
         inputs = {
@@ -49,32 +52,40 @@ def arm_vault(parent: Component, name: str, args: KeyVaultArgs, guard: Guard) ->
             "resource_group": group.name,
             "recover": args.recover,
             "watched": fingerprint(settings, args.sku, args.tags, network_settings(args)),
+            "retention_days": args.soft_delete_retention_days if args.recover else None,
+            "purge_protection": args.purge_protection if args.recover else None,
         }
         claim = PluginResource(
             VAULT_NAME_CLAIM, f"{name}/name", inputs, unprotected(guard.options(provider=plugin))
         )
         ahead.append(claim)
-        create_mode = claim.output("create_mode") if args.recover else None
+        if args.recover:
+            create_mode, deleted_at = claim.output("create_mode"), claim.output("deleted_at")
 
+    # `access_policies` is left out: given at all, it would overwrite the policies made as resources.
+    properties = keyvault.VaultPropertiesArgs(
+        tenant_id=plugin.selector("tenant_id"),
+        sku=keyvault.SkuArgs(family="A", name=keyvault.SkuName(args.sku)),
+        create_mode=create_mode,
+        network_acls=_network_rules(args.public_rules),
+        public_network_access="Disabled" if args.private_endpoint and not args.firewall else "Enabled",
+        **settings,
+    )
     vault = keyvault.Vault(
         name,
         vault_name=args.name,
         resource_group_name=group.name,
         location=group.location,
         tags=args.tags,
-        # `access_policies` is left out: given at all, it would overwrite the policies made as resources.
-        properties=keyvault.VaultPropertiesArgs(
-            tenant_id=plugin.selector("tenant_id"),
-            sku=keyvault.SkuArgs(family="A", name=keyvault.SkuName(args.sku)),
-            create_mode=create_mode,
-            network_acls=_network_rules(args.public_rules),
-            public_network_access="Disabled" if args.private_endpoint and not args.firewall else "Enabled",
-            **settings,
-        ),
+        properties=properties,
         opts=retrying_conflicts(guard.options(*ahead).merge(guard.new_one_first(args.name))),
     )
     guard.watch(vault)
-    return vault
+    if deleted_at is None:
+        return vault, vault.id
+    wanted = {"vault_id": vault.id, "deleted_at": deleted_at, "properties": properties, "tags": args.tags}
+    options = unprotected(parent.child(provider=plugin))
+    return vault, carry(vault.id, PluginResource(VAULT_RECOVERY, f"{name}/recovery", wanted, options))
 
 
 def fingerprint(*values: pulumi.Input[Any]) -> pulumi.Output[str]:

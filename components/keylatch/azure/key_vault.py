@@ -51,12 +51,12 @@ class KeyVault(Vault):
             _check(name, args)
 
         guard = vault_guard(self, args)
-        self.vault = arm_vault(self, name, args, guard)
+        self.vault, self.id = arm_vault(self, name, args, guard)
         # One that is recovered has the keys that it had.
         self.expected_name = guard.unless_replaced(
             guard.deployed_id.rpartition("/")[2] if guard.deployed_id else args.name
         )
-        self.id, self.name = self.vault.id, self.vault.name
+        self.name = self.vault.name
         self._host = steady(self.vault, self.vault.properties.vault_uri, self._ask_for_uri)
         self._at_vault = {"vault_id": self.id, "vault_uri": self._host}
         self._endpoint = self._connect()

@@ -1,6 +1,6 @@
 """The properties of the gates and steps around a vault."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -57,13 +57,30 @@ class VaultNameClaimInputs(Properties):
     recover: bool
     watched: str
     """Changes with the vault's settings, so that a later update is not sent as a recovery."""
+    retention_days: int | None = None
+    purge_protection: bool | None = None
+    """Both are given with `recover`, since a vault comes back with its own and Azure changes neither."""
 
 
 class VaultNameClaimState(State):
     create_mode: Literal["default", "recover"]
+    deleted_at: str = ""
+    """When the vault that it last set out to recover was deleted. That tells one recovery from the next."""
 
 
 VAULT_NAME_CLAIM = ResourceType("keylatch:azure:VaultNameClaim", VaultNameClaimInputs, VaultNameClaimState)
+
+
+class VaultRecoveryInputs(Properties):
+    vault_id: str
+    deleted_at: str = ""
+    """From the name's claim. Empty if it has recovered nothing."""
+    properties: dict[str, Any]
+    """The vault's, as ARM takes them."""
+    tags: dict[str, str] = Field(default_factory=dict)
+
+
+VAULT_RECOVERY = ResourceType("keylatch:azure:VaultRecovery", VaultRecoveryInputs, State)
 
 
 class FindVaultArguments(Properties):

@@ -18,6 +18,9 @@ class Vaults:
     def find(self, vault_id: str) -> Json | None:
         return self._arm.find(vault_id, VAULTS_API)
 
+    def patch(self, vault_id: str, body: Json) -> None:
+        self._arm.request("PATCH", vault_id, VAULTS_API, body)
+
     def id_of(self, name: str, first_in: str) -> str | None:
         """Looks in the subscription `first_in`, then in the others that the caller can see."""
         query = {"$filter": f"resourceType eq 'Microsoft.KeyVault/vaults' and name eq '{name}'"}

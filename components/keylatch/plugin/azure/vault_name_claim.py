@@ -4,6 +4,7 @@ Reports disagree on whether creating such a name fails or silently recovers, so 
 """
 
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Any
 
 from azure.core.exceptions import HttpResponseError
@@ -23,19 +24,38 @@ class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
     type = VAULT_NAME_CLAIM
 
     def create(self, inputs: Inputs) -> State:
-        return self._claim(inputs.vault_name, inputs.recover, inputs.location, inputs.resource_group)
+        return self._claim(Change({}, inputs.to_wire()), None)
+
+    def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
+        return self._claim(Change(old_inputs.to_wire(), inputs.to_wire()), state)
+
+    def drift(self, inputs: Inputs, state: State) -> str | None:
+        deleted = self._find_deleted(inputs.vault_name, recover=True) if inputs.recover else None
+        is_news = deleted is not None and deleted["properties"]["deletionDate"] != state.deleted_at
+        return "the vault was deleted" if is_news else None
 
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
-        name, location, group = map(change.new, ("vault_name", "location", "resource_group"))
-        if not is_known([name, location]):
+        if not is_known([change.new("vault_name"), change.new("location")]):
             return {}
-        claimed = self._claim(name, change.new("recover"), location, group if is_known(group) else None)
-        return {"create_mode": claimed.create_mode}
+        claimed = self._claim(change, state)
+        if claimed.deleted_at not in ("", state and state.deleted_at):
+            self.operation.warn(
+                f"The vault {change.new('vault_name')} will be recovered, and given this stack's settings. "
+                "Access policies that come back with it will be removed, and the stack's own made again."
+            )
+        return {"create_mode": claimed.create_mode, "deleted_at": claimed.deleted_at}
 
-    def _claim(self, name: str, recover: bool, location: str, group: str | None) -> State:
+    def _claim(self, change: Change, state: State | None) -> State:
+        asked = ("vault_name", "recover", "location", "resource_group")
+        if state and state.holds and not change.touches(*asked, "watched"):
+            return state
+        name, recover, location, group = map(change.new, asked)
+        group = group if is_known(group) else None
         deleted = self.attempt("the list of deleted vaults", lambda: self._find_deleted(name, recover))
         if deleted is None:
-            return State(create_mode="default")
+            # A run may have ended between recovering the vault and putting it right.
+            is_same = recover and not change.touches("vault_name")
+            return State(create_mode="default", deleted_at=state.deleted_at if state and is_same else "")
         was = deleted["properties"]
         old_group = was["vaultId"].split("/")[4]
         if not recover:
@@ -50,7 +70,12 @@ class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
                 f"{old_group}, in {was['location']}. Set `resourceGroup: {{name: {old_group}}}` "
                 "and that location."
             )
-        return State(create_mode="recover")
+        if lines := _lines_to_match(was, change):
+            raise Refusal(
+                f"The soft-deleted vault {name} comes back with settings that Azure never changes. "
+                f"Set {' and '.join(lines)} on it, or choose another name."
+            )
+        return State(create_mode="recover", deleted_at=was["deletionDate"])
 
     def _find_deleted(self, name: str, recover: bool) -> Json | None:
         """The list is the subscription's, and many deployers have rights on one resource group alone."""
@@ -69,3 +94,15 @@ class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
             f"Whether a soft-deleted vault has the name {name} was not checked, because {lacking}."
         )
         return None
+
+
+def _lines_to_match(was: Json, change: Change) -> list[str]:
+    """ARM does not show a deleted vault's retention, but its purge is scheduled that long after."""
+    deleted, purged = (datetime.fromisoformat(was[date]) for date in ("deletionDate", "scheduledPurgeDate"))
+    days = round((purged - deleted) / timedelta(days=1))
+    lines = []
+    if change.new("retention_days") not in (None, days):
+        lines.append(f"`softDeleteRetentionDays: {days}`")
+    if was.get("purgeProtectionEnabled") and change.new("purge_protection") is False:
+        lines.append("`purgeProtection: true`")
+    return lines
