@@ -44,7 +44,9 @@ def test_it_gets_its_objects_from_outside_and_serves_them_inside(make_sandbox, m
     }
 
     sandbox.azure.knobs.runner_subnet = ""
-    project.configure({"platform:vaults": {"app": VAULT}})
+    project.configure(
+        {"platform:vaults": {"app": VAULT}, "keylatch:allowDelete": ["vaults/app/certificates"]}
+    )
     assert "closed to this machine, and ARM cannot reach certificates" in project.up(check=False).output
     project.destroy()
     assert sandbox.inventory() == []

@@ -6,7 +6,7 @@ import pytest
 
 from keylatch.rules.refusal import Failure, Refusal
 from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
-from tests.support.declared import GENERATED, KEY, SELF_SIGNED, Shop
+from tests.support.declared import DISABLED, GENERATED, KEY, SELF_SIGNED, Shop
 
 WAYS_IN = r"over the VPN.*`firewall.allowIps`"
 
@@ -134,3 +134,42 @@ def test_what_arm_cannot_do_is_said_with_the_ways_in(shop):
         secret.delete()
     with pytest.raises(Failure, match="ARM cannot recover the secret thing, which is soft-deleted"):
         shop.declare(VAULT_SECRET, GENERATED)
+
+
+def test_a_secret_is_not_half_disabled_from_outside(shop):
+    thing = shop.declare(VAULT_SECRET, GENERATED)
+    with pytest.raises(
+        Failure, match=f"ARM cannot disable the older versions of the secret thing.*{WAYS_IN}"
+    ):
+        thing.update(GENERATED | DISABLED)
+    with inside(shop):
+        assert shop.enabled(VAULT_SECRET) == {thing.state.version}
+
+
+def test_a_secret_made_disabled_is_watched_and_enabled_from_outside(shop):
+    thing = shop.declare(VAULT_SECRET, GENERATED | DISABLED)
+    first, second = thing.state.version, thing.update(GENERATED | DISABLED | {"revision": "2"})
+    assert (thing.drift(), shop.plugin.warnings) == (None, [])
+    thing.update(GENERATED | {"revision": "2"})
+    assert (
+        "older versions of the secret thing, if it has any, may still be disabled" in shop.plugin.warnings[0]
+    )
+    with inside(shop):
+        assert thing.drift() == f"versions that are still disabled: {first}"
+        thing.update(GENERATED | DISABLED | {"revision": "2"})
+        assert shop.sdk.secrets.set_secret("thing", "by hand").properties.version != second
+    assert thing.drift() == "its newest version is enabled"
+
+
+def test_a_disabled_keys_enabled_version_is_found_from_outside(shop):
+    with inside(shop):
+        thing = shop.declare(VAULT_KEY, KEY)
+        first = thing.state.version
+        thing.update(KEY | {"revision": "2", "enabled": False})
+    assert thing.update(KEY | DISABLED | {"revision": "2"}) != first
+    assert thing.drift() is None
+    with inside(shop):
+        shop.set_by_hand(VAULT_KEY, first, enabled=True)
+    assert thing.drift() == f"versions that are enabled: {first}"
+    with pytest.raises(Failure, match="ARM cannot update the key thing, to disable each of its versions"):
+        thing.update(KEY | DISABLED | {"revision": "2"})

@@ -1,14 +1,12 @@
 """Keys, secrets and certificates through their whole life, checked with Microsoft's SDK."""
 
-import time
-
 import pytest
 from azure.core.exceptions import ResourceNotFoundError
 
 from keylatch.plugin.wire import UNKNOWN, Change
 from keylatch.rules.refusal import Refusal
 from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
-from tests.support.declared import GENERATED, KEY, SELF_SIGNED, Shop
+from tests.support.declared import GENERATED, KEY, SELF_SIGNED, Shop, next_second
 from tests.support.vaults import certificate_with_key
 
 EVERY_KIND = pytest.mark.parametrize(
@@ -21,11 +19,6 @@ EVERY_KIND = pytest.mark.parametrize(
 @pytest.fixture
 def shop(make_plugin):
     return Shop(make_plugin(object_delete=0.3, object_recover=0.3, certificate=0.3))
-
-
-def next_second():
-    """Key Vault orders versions by whole seconds."""
-    time.sleep(1.05 - time.time() % 1)
 
 
 @EVERY_KIND

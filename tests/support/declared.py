@@ -1,11 +1,20 @@
 """A vault's objects, declared to the plugin's handlers without an engine."""
 
+import time
+
+from keylatch.plugin.wire import Change
 from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
 from tests.support.vaults import VaultClients
 
 KEY = {"key_type": "EC", "curve": "P-256", "operations": ["sign", "verify"]}
 GENERATED = {"generate": {}}
 SELF_SIGNED = {"self_signed": {"dns_names": ["a.example.com"], "key_type": "EC"}}
+DISABLED = {"enabled": False, "disables_every_version": True}
+
+
+def next_second():
+    """Key Vault orders versions by whole seconds."""
+    time.sleep(1.05 - time.time() % 1)
 
 
 class Shop:
@@ -19,11 +28,26 @@ class Shop:
         return Declared(self, kind, settings, where)
 
     def versions(self, kind):
+        return [each.version for each in self.listed(kind)]
+
+    def enabled(self, kind):
+        return {each.version for each in self.listed(kind) if each.enabled}
+
+    def set_by_hand(self, kind, version, **properties):
+        setters = {
+            VAULT_KEY: self.sdk.keys.update_key_properties,
+            VAULT_SECRET: self.sdk.secrets.update_secret_properties,
+            VAULT_CERTIFICATE: self.sdk.certificates.update_certificate_properties,
+        }
+        setters[kind]("thing", version, **properties)
+
+    def listed(self, kind):
         listers = {
             VAULT_KEY: self.sdk.keys.list_properties_of_key_versions,
             VAULT_SECRET: self.sdk.secrets.list_properties_of_secret_versions,
+            VAULT_CERTIFICATE: self.sdk.certificates.list_properties_of_certificate_versions,
         }
-        return [each.version for each in listers[kind]("thing")]
+        return list(listers[kind]("thing"))
 
     def latest(self, kind):
         getters = {
@@ -48,8 +72,18 @@ class Declared:
         self.state = self.handler().update(self.inputs, old, self.state)
         return self.state.version
 
+    def previewed_version(self, settings):
+        """None if the preview does not know it."""
+        change = Change(_sent(self.inputs), _sent(self.parse(settings)))
+        return self.handler().preview(change, self.state).get("version")
+
     def delete(self):
         self.handler().delete(self.inputs, self.state)
 
     def drift(self):
         return self.handler().drift(self.inputs, self.state)
+
+
+def _sent(inputs):
+    value = getattr(inputs, "value", None)
+    return inputs.to_wire() | ({"value": value.get_secret_value()} if value else {})

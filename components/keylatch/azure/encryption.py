@@ -1,7 +1,7 @@
 """What every `encryption_key` takes: a key that can serve, an identity, the narrowest grant and its gate."""
 
-import time
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pulumi
 
@@ -78,13 +78,14 @@ def _vault_facts(vault: Vault) -> VaultFacts:
 
 def _key_facts(key: VaultObject) -> KeyFacts:
     if isinstance(key.args, KeyArgs):
-        dates = [each.timestamp() if each else None for each in (key.args.not_before, key.args.expires)]
         return KeyFacts(
             type=key.args.type,
             size=key.args.size,
             operations=key.args.allowed_operations,
             enabled=key.args.enabled is not False,
-            in_date=_in_date(*dates),
+            not_before=key.args.not_before,
+            expires=key.args.expires,
+            rotates=key.args.rotation is not None,
         )
     assert isinstance(key.vault, ExistingVault)
     arguments = FindKeyArguments(id=f"{key.vault.found.id}/keys/{key.name}")
@@ -94,9 +95,10 @@ def _key_facts(key: VaultObject) -> KeyFacts:
         size=found.size,
         operations=found.operations,
         enabled=found.enabled,
-        in_date=_in_date(found.not_before, found.expires),
+        not_before=_moment(found.not_before),
+        expires=_moment(found.expires),
     )
 
 
-def _in_date(not_before: float | None, expires: float | None) -> bool:
-    return (not_before or 0) <= time.time() < (expires or float("inf"))
+def _moment(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -47,6 +47,7 @@ class ObjectArgs:
     def inputs(self) -> dict[str, Any]:
         return {
             "enabled": self.enabled,
+            "disables_every_version": _if_disabled(self.enabled),
             "tags": self.tags,
             "revision": self.revision,
             "adopt": self.adopt,
@@ -152,6 +153,13 @@ class VaultObjectResource(PluginResource):
     ) -> None:
         inputs = {"vault_id": vault_id, "vault_uri": vault_uri, "name": name, **args.inputs()}
         super().__init__(args.resource_type, resource_name, inputs, opts)
+
+
+def _if_disabled(enabled: pulumi.Input[bool]) -> pulumi.Input[bool | None]:
+    """Left out otherwise, so that an upgrade updates only what an earlier release half disabled."""
+    if isinstance(enabled, bool):
+        return not enabled or None
+    return pulumi.Output.all(enabled).apply(lambda resolved: not resolved[0] or None)
 
 
 def _secret(value: pulumi.Input[str] | None) -> pulumi.Output[str] | None:

@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from keylatch.rules.times import format_time
 from keylatch.rules.vault_access import KEY_OPERATIONS, Intent
 
 SMALLEST_RSA_KEY = 2048
+# These are given a key's URL without a version. Every other service is pinned to the version in state.
+_FOLLOW_ROTATION = ("Storage", "PostgreSQL")
+_NOTICE = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,10 @@ class KeyNeeds:
     purge_protection: bool = True
     network: Literal["trustedServices", "open", "any"] = "trustedServices"
     """How the service reaches the vault: as a trusted service, from anywhere, or by a private link."""
+
+    @property
+    def follows_rotation(self) -> bool:
+        return self.service in _FOLLOW_ROTATION
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +42,10 @@ class KeyFacts:
     """None where it is not known."""
     operations: Collection[str]
     enabled: bool
-    in_date: bool = True
+    not_before: datetime | None = None
+    expires: datetime | None = None
+    rotates: bool = False
+    """The dates are those of the version that the stack made, and Key Vault makes later ones."""
 
 
 def vault_problems(vault: VaultFacts, needs: KeyNeeds) -> Iterator[str]:
@@ -66,5 +78,23 @@ def key_problems(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
         yield f"{needs.service} needs a key that allows {' and '.join(lacking)}. Add that to `operations`."
     if not key.enabled:
         yield f"The key is disabled, so {needs.service} cannot use it. Enable it."
-    if not key.in_date:
+    now = datetime.now(UTC)
+    has_expired = key.expires is not None and key.expires <= now
+    if (key.not_before and key.not_before > now) or (has_expired and not key.rotates):
         yield f"The key has expired or is not valid yet, so {needs.service} cannot use it. Change its dates."
+    elif key.expires and has_expired and not needs.follows_rotation:
+        yield _pinned(needs, f"expired at {format_time(key.expires)}")
+
+
+def key_warnings(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
+    """Whoever set up rotation does not expect an expiry, so they hear of it while there is time."""
+    now = datetime.now(UTC)
+    if key.rotates and not needs.follows_rotation and key.expires and now < key.expires <= now + _NOTICE:
+        yield _pinned(needs, f"expires at {format_time(key.expires)}")
+
+
+def _pinned(needs: KeyNeeds, fate: str) -> str:
+    return (
+        f"{needs.service} does not follow the key's rotation, and the version that it uses {fate}. "
+        "Set a later `expires` on the key, which extends that version."
+    )

@@ -14,6 +14,8 @@ from dataclasses import dataclass, replace
 STACK_TAG = "keylatch-stack"
 _INSTANCES_TAG = "keylatch-instances"
 _RECIPE_TAG = "keylatch-recipe"
+# A word after the recipe, not a tag of its own: a stack file may use all the other tags of a version.
+_DISABLED = "disabled"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Marks:
     def in_tags(cls, tags: Mapping[str, str]) -> "Marks | None":
         if STACK_TAG not in tags:
             return None
-        return cls(tags[STACK_TAG], tuple(tags.get(_INSTANCES_TAG, "").split()), tags.get(_RECIPE_TAG, ""))
+        return cls(tags[STACK_TAG], tuple(tags.get(_INSTANCES_TAG, "").split()), _recipe(tags))
 
     def as_tags(self) -> dict[str, str]:
         return {STACK_TAG: self.stack, _INSTANCES_TAG: " ".join(self.instances), _RECIPE_TAG: self.recipe}
@@ -43,6 +45,21 @@ class Marks:
 
     def left_by(self, instance: str) -> "Marks":
         return replace(self, instances=tuple(held for held in self.instances if held != instance))
+
+
+def has_disabled_mark(tags: Mapping[str, str]) -> bool:
+    """Whether a stack's `enabled: false` is what disabled the version with these tags."""
+    return tags.get(_RECIPE_TAG, "").endswith(_DISABLED)
+
+
+def with_disabled_mark(tags: Mapping[str, str], marked: bool) -> dict[str, str]:
+    others = {name: value for name, value in tags.items() if name != _RECIPE_TAG}
+    recipe = f"{_recipe(tags)} {_DISABLED}".strip() if marked else _recipe(tags)
+    return others | ({_RECIPE_TAG: recipe} if recipe else {})
+
+
+def _recipe(tags: Mapping[str, str]) -> str:
+    return tags.get(_RECIPE_TAG, "").removesuffix(_DISABLED).strip()
 
 
 def new_instance(urn: str) -> str:

@@ -1,5 +1,6 @@
 """The keys that Key Vault holds, from "Key types, algorithms, and operations"."""
 
+from datetime import UTC, datetime
 from typing import Final, Literal, get_args
 
 KeyType = Literal["RSA", "RSA-HSM", "EC", "EC-HSM"]
@@ -24,6 +25,11 @@ ROTATION_NEEDS_AN_EXPIRY = (
     "Key Vault counts `beforeExpiryDays` back from the key's own expiry, and `expiresAfterDays` dates only "
     "later versions, so this key would never rotate. Give the key `expires`, or rotate with `afterDays`."
 )
+
+
+def has_outlived(expires: datetime | None, *, rotates: bool) -> bool:
+    """`expires` dates the version that the stack made. A key that rotates lives on in later ones."""
+    return rotates and expires is not None and expires <= datetime.now(UTC)
 
 
 def default_notice_days(expires_after_days: int | None) -> int:

@@ -15,6 +15,8 @@ Characters = Literal["alphanumeric", "symbols", "hex"]
 class VaultObjectInputs(AtVault):
     name: str
     enabled: bool = True
+    disables_every_version: bool = False
+    """Set with `enabled: false`. State without it is from a release that left older versions enabled."""
     tags: dict[str, str] = Field(default_factory=dict)
     expires: datetime | None = None
     not_before: datetime | None = None
@@ -30,6 +32,8 @@ class VaultObjectState(State):
     version: str
     instance: str
     """This resource's token among the object's ownership tags."""
+    kept_value_hash: str = ""
+    """Of a secret's configured value that `generate` has kept, so that undoing the edit writes nothing."""
 
 
 class Rotation(Properties):
@@ -82,7 +86,9 @@ class VaultCertificateInputs(VaultObjectInputs):
 
 
 VAULT_KEY = ResourceType("keylatch:azure:VaultKey", VaultKeyInputs, VaultObjectState)
-VAULT_SECRET = ResourceType("keylatch:azure:VaultSecret", VaultSecretInputs, VaultObjectState)
+VAULT_SECRET = ResourceType(
+    "keylatch:azure:VaultSecret", VaultSecretInputs, VaultObjectState, secret_outputs=("kept_value_hash",)
+)
 VAULT_CERTIFICATE = ResourceType("keylatch:azure:VaultCertificate", VaultCertificateInputs, VaultObjectState)
 
 

@@ -1,6 +1,13 @@
 """What every section's `encryptionKey` declares, and what is checked of it without a cloud."""
 
-from keylatch.rules.encryption_keys import KeyFacts, KeyNeeds, VaultFacts, key_problems, vault_problems
+from keylatch.rules.encryption_keys import (
+    KeyFacts,
+    KeyNeeds,
+    VaultFacts,
+    key_problems,
+    key_warnings,
+    vault_problems,
+)
 from keylatch.rules.references import Reference
 from keylatch.rules.refusal import Refusal
 from keylatch.rules.vault_access import ObjectKind
@@ -29,6 +36,16 @@ def check_encryption_key(reference: Reference, needs: KeyNeeds, at: Place) -> No
         open_to_all_networks=firewall is None,
         admits_trusted_services=firewall is None or firewall.trusted_services,
     )
-    facts = KeyFacts(type=key.type, size=key.size, operations=key.allowed_operations, enabled=key.enabled)
+    facts = KeyFacts(
+        type=key.type,
+        size=key.size,
+        operations=key.allowed_operations,
+        enabled=key.enabled,
+        not_before=key.not_before,
+        expires=key.expires,
+        rotates=key.rotation is not None,
+    )
     for problem in (*vault_problems(vault, needs), *key_problems(facts, needs)):
         at.refuse(f"{str(reference)!r} cannot be an encryption key. {problem}")
+    for warning in key_warnings(facts, needs):
+        at.warn(warning)

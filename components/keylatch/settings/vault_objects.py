@@ -39,7 +39,7 @@ class ObjectSettings(Entry):
     tags: Tags = {}
     """At most 12, since Key Vault takes 15 and three named `keylatch-*` are added."""
     enabled: bool = True
-    """Whether it can be used."""
+    """Whether it can be used. `false` disables every version."""
     revision: str | int | None = None
     """Any change to this makes a new version. Left out: only a change of content does."""
 
@@ -79,7 +79,10 @@ class _Dated(ObjectSettings):
                 f"{format_time(self.not_before)} is not before `expires`, {expires}. Move one of them."
             )
         if self.expires <= datetime.now(UTC):
-            (at / "expires").warn(f"{expires} has passed. Give a later time to go on using this.")
+            self._warn_of_expiry(expires, at / "expires")
+
+    def _warn_of_expiry(self, expires: str, at: Place) -> None:
+        at.warn(f"{expires} has passed. Give a later time to go on using this.")
 
 
 class RotationSettings(Model):
@@ -135,6 +138,13 @@ class KeySettings(_Dated):
     def allowed_operations(self) -> tuple[KeyOperation, ...]:
         return self.operations or operations_of(self.type)
 
+    def _warn_of_expiry(self, expires: str, at: Place) -> None:
+        """With `beforeExpiryDays` the date passing is the plan: Key Vault has rotated ahead of it."""
+        if self.rotation is None:
+            super()._warn_of_expiry(expires, at)
+        elif not self.rotation.before_expiry_days:
+            at.warn(f"{expires} has passed. Unless the key has rotated since, give a later time.")
+
     def check(self, at: Place) -> None:
         super().check(at)
         counts_from_expiry = self.rotation and self.rotation.before_expiry_days
@@ -152,7 +162,7 @@ class KeySettings(_Dated):
 
 
 class GenerateSettings(Model):
-    """A random value, made once during `up`. It never enters the state."""
+    """A random value, made during `up` and kept until `revision` changes. It never enters the state."""
 
     length: int = Field(32, ge=8, le=4096)
     """How many characters."""

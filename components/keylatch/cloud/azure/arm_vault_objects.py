@@ -1,6 +1,6 @@
 """A vault's keys and secrets through Resource Manager, which the vault's firewall does not guard.
 
-ARM shows only the newest version and never a value. It creates keys, and creates and updates secrets.
+ARM shows only a secret's newest version, and never a value. It creates keys, and creates and updates secrets.
 """
 
 from dataclasses import dataclass
@@ -22,6 +22,9 @@ class ArmObject:
         found = self.arm.find(self._id, VAULTS_API)
         return None if found is None else self._version(found)
 
+    def key_versions(self) -> list[Version]:
+        return [self._version(each) for each in self.arm.each(f"{self._id}/versions", VAULTS_API)]
+
     def put(self, properties: Json, tags: dict[str, str]) -> Version:
         """A new version of a secret. A key that exists is returned as it is."""
         return self._send("PUT", properties, tags)
@@ -41,7 +44,8 @@ class ArmObject:
         properties = found["properties"]
         attributes = properties.get("attributes") or {}
         return Version(
-            version=properties[f"{self.kind.noun}UriWithVersion"].rpartition("/")[2],
+            # An item of a list may have no such URL, and its id ends in the version.
+            version=(properties.get(f"{self.kind.noun}UriWithVersion") or found["id"]).rpartition("/")[2],
             created=datetime.fromtimestamp(attributes.get("created") or 0, UTC),
             enabled=attributes.get("enabled", True),
             tags=found.get("tags") or {},

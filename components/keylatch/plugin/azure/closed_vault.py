@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from azure.core.exceptions import HttpResponseError
@@ -11,8 +12,8 @@ from keylatch.cloud.azure.arm_vault_objects import ArmObject
 from keylatch.cloud.azure.errors import Rejection
 from keylatch.cloud.azure.vault_objects import Version
 from keylatch.plugin.azure.object_claim import Claim
-from keylatch.plugin.azure.object_versions import stale_properties
-from keylatch.rules.ownership import Marks
+from keylatch.plugin.azure.object_versions import retagged, stale_properties
+from keylatch.rules.ownership import Marks, with_disabled_mark
 from keylatch.rules.vault_access import ObjectKind
 
 WAYS_IN = (
@@ -37,22 +38,33 @@ class ClosedVault:
         self.newest = self._object.newest()
         self.marks = Marks.in_tags(self.newest.tags) if self.newest else None
 
+    def key_versions(self) -> list[Version]:
+        return self._object.key_versions()
+
     def put(self, properties: Json) -> Version:
+        is_disabled = not self._claim.inputs.enabled
         try:
             with self._turn():
-                return self._object.put(properties, self._tags())
+                return self._object.put(properties, with_disabled_mark(self._tags(), is_disabled))
         except HttpResponseError as error:
             if error.status_code == 409 and "recoverable" in str(Rejection.of(error)).lower():
                 raise NeedsTheHost(f"recover {self._claim.title}, which is soft-deleted") from None
             raise
 
     def patch(self, properties: Json) -> Version:
+        tags = self._tags()
+        if self.newest and not self._claim.inputs.enabled:
+            tags = retagged(self.newest, tags)
         with self._turn():
-            return self._object.patch(properties, self._tags())
+            return self._object.patch(properties, tags)
 
     def is_up_to_date(self) -> bool:
         claim, newest = self._claim, self.newest
-        return newest is not None and not stale_properties(newest, claim.inputs, claim.marks([newest]))
+        if newest is None or self.marks is None:
+            return False
+        # The recipe says how the version was made, which no later run has to put right.
+        marks = replace(claim.marks([newest]), recipe=self.marks.recipe)
+        return not stale_properties(newest, claim.inputs, marks)
 
     def leave(self) -> bool:
         """False if the object is no longer this stack's."""
@@ -65,7 +77,7 @@ class ClosedVault:
         if claim.kind is ObjectKind.KEY or remaining is None or not remaining.instances:
             raise NeedsTheHost(f"delete {claim.title} (`pulumi state delete` would leave it in the vault)")
         with self._turn():
-            self._object.patch({}, {**newest.tags, **remaining.as_tags()})
+            self._object.patch({}, retagged(newest, {**newest.tags, **remaining.as_tags()}))
         return True
 
     def _tags(self) -> dict[str, str]:

@@ -34,7 +34,7 @@ class Claim(Generic[ObjectInputsT]):
     def marks(self, versions: list[Version]) -> Marks:
         """What the object's tags should say, given what they say now."""
         found = newest_marks(versions)
-        holders = found.instances if found and self._shares(found) else ()
+        holders = found.instances if found and self.shares(found) else ()
         return Marks(self.stack, holders, self.recipe).joined_by(self.instance)
 
     def made_as_asked(self, versions: list[Version]) -> bool:
@@ -49,7 +49,7 @@ class Claim(Generic[ObjectInputsT]):
                 f"A certificate in {inputs.vault_uri} occupies the name {inputs.name}. Choose another."
             )
         marks = newest_marks(versions)
-        ours = self._shares(marks) if marks else any(each.version == self.known for each in versions)
+        ours = self.shares(marks) if marks else any(each.version == self.known for each in versions)
         if not (ours or inputs.adopt):
             owner = f"belongs to the stack {marks.stack}" if marks else "was not made by this stack"
             raise Refusal(
@@ -57,5 +57,5 @@ class Claim(Generic[ObjectInputsT]):
                 "and was left as it is. Set `adopt: true` to take it over, or choose another name."
             )
 
-    def _shares(self, marks: Marks) -> bool:
+    def shares(self, marks: Marks) -> bool:
         return marks.stack == self.stack or self.instance in marks.instances

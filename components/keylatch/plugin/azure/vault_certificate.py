@@ -20,7 +20,12 @@ from keylatch.plugin.waiting import NotYet
 from keylatch.plugin.wire import Change
 from keylatch.rules.certificates import ImportableCertificate, read_certificate
 from keylatch.rules.refusal import Failure
-from keylatch.schema.vault_objects import VAULT_CERTIFICATE, SelfSigned, VaultCertificateInputs
+from keylatch.schema.vault_objects import (
+    VAULT_CERTIFICATE,
+    SelfSigned,
+    VaultCertificateInputs,
+    VaultObjectState,
+)
 
 _BEING_ISSUED = NotYet("Key Vault is issuing it")
 _RENEW_AT_PERCENT = 80
@@ -33,8 +38,8 @@ class VaultCertificate(VaultObject[VaultCertificateInputs, Certificates]):
     made_from = ("self_signed",)
     _requested = False
 
-    def takes_new_version(self, change: Change) -> bool:
-        return super().takes_new_version(change) or change.touches("password")
+    def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
+        return super().new_version_causes(change, state) or (["value"] if change.touches("password") else [])
 
     def write(
         self, objects: Certificates, inputs: VaultCertificateInputs, tags: dict[str, str]

@@ -1,5 +1,9 @@
 """A key. Through ARM it can be created, and nothing more."""
 
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
 from azure.keyvault.keys import KeyRotationLifetimeAction, KeyRotationPolicy, KeyRotationPolicyAction
 
 from keylatch.cloud.azure.arm import Json
@@ -7,11 +11,13 @@ from keylatch.cloud.azure.arm_vault_objects import attributes, without_nulls
 from keylatch.cloud.azure.vault_objects import Keys, Version
 from keylatch.plugin.azure.closed_vault import ClosedVault, NeedsTheHost
 from keylatch.plugin.azure.object_claim import Claim
+from keylatch.plugin.azure.object_switch import wrongly_switched
 from keylatch.plugin.azure.object_versions import in_order, newest_marks
 from keylatch.plugin.azure.vault_object import VaultObject
+from keylatch.plugin.wire import Change, is_known
 from keylatch.rules.ownership import Marks
 from keylatch.rules.refusal import Refusal
-from keylatch.rules.vault_keys import default_notice_days
+from keylatch.rules.vault_keys import default_notice_days, has_outlived
 from keylatch.schema.vault_objects import VAULT_KEY, Rotation, VaultKeyInputs, VaultObjectState
 
 
@@ -19,6 +25,19 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
     type = VAULT_KEY
     objects_class = Keys
     made_from = ("key_type", "size", "curve")
+
+    def in_force(self, inputs: VaultKeyInputs) -> VaultKeyInputs:
+        return inputs.model_copy(update={"expires": None}) if _has_outlived_its_date(inputs) else inputs
+
+    def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
+        expires, rotates = change.new("expires"), change.new("rotation") is not None
+        is_new_date = expires and is_known(expires) and change.touches("expires")
+        if state and is_new_date and has_outlived(datetime.fromisoformat(expires), rotates=rotates):
+            self.operation.warn(
+                f"The key {change.old('name')} rotates, so an `expires` in the past is not written to it. "
+                "To stop its use, set `enabled: false`."
+            )
+        return super().preview(change, state)
 
     def write(self, objects: Keys, inputs: VaultKeyInputs, tags: dict[str, str]) -> str:
         key = objects.client.create_key(
@@ -28,7 +47,7 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
             curve=inputs.curve,
             key_operations=[*inputs.operations],
             enabled=inputs.enabled,
-            expires_on=inputs.expires,
+            expires_on=_new_expiry(inputs),
             not_before=inputs.not_before,
             tags=tags,
         )
@@ -55,23 +74,25 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
         objects.update(inputs.name, version, key_operations=inputs.operations)
         if version == claim.known:
             # After a rotation, whoever follows the versionless id uses the newest version.
-            newest = in_order(objects.versions(inputs.name), version)[-1].version
-            if newest != version:
-                objects.update(inputs.name, newest, key_operations=inputs.operations)
+            newest = in_order(objects.versions(inputs.name), version)[-1]
+            if newest.version != version:
+                objects.update(inputs.name, newest.version, key_operations=inputs.operations)
+            self._warn_if_not_rotated(inputs, newest)
         if inputs.rotation or (claim.old_inputs and claim.old_inputs.rotation):
-            objects.client.update_key_rotation_policy(inputs.name, _policy(inputs.rotation or Rotation()))
+            objects.client.update_key_rotation_policy(inputs.name, _policy(inputs))
 
     def differences(
         self, objects: Keys, inputs: VaultKeyInputs, current: Version, latest: Version
     ) -> str | None:
+        self._warn_if_not_rotated(inputs, latest)
         # A disabled key refuses to be read.
-        if not current.enabled:
+        if not latest.enabled:
             return None
         for version in {each.version for each in (current, latest) if each.enabled}:
             if set(objects.client.get_key(inputs.name, version).key_operations) != set(inputs.operations):
                 return "its operations were changed"
         if inputs.rotation:
-            found, wanted = objects.client.get_key_rotation_policy(inputs.name), _policy(inputs.rotation)
+            found, wanted = objects.client.get_key_rotation_policy(inputs.name), _policy(inputs)
             if found.expires_in != wanted.expires_in or _triggers(found) != _triggers(wanted):
                 return "its rotation policy was changed"
         return None
@@ -81,6 +102,8 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
         if newest is None:
             return VaultObjectState(version=vault.put(_for_arm(inputs)).version, instance=claim.instance)
         if claim.state and claim.old_inputs:
+            if _enabled_versions(vault, inputs):
+                raise NeedsTheHost(f"update {claim.title}, to disable each of its versions")
             if claim.state.holds and _in_the_vault(claim.old_inputs) == _in_the_vault(inputs):
                 return claim.state
             raise NeedsTheHost(f"update {claim.title}")
@@ -89,6 +112,8 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
         marks = vault.marks
         if marks is None or marks.stack != claim.stack or marks.recipe != claim.recipe:
             raise NeedsTheHost(f"take over {claim.title}, which exists")
+        if _enabled_versions(vault, inputs):
+            raise NeedsTheHost(f"disable {claim.title}, which exists")
         # Its tags cannot be changed, and two resources that shared a token could delete each other's key.
         instance = marks.earlier_try_of(claim.instance)
         if instance is None or not (instance == claim.instance or inputs.adopt):
@@ -97,6 +122,16 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
                 "vault, `adopt: true` keeps it as it is)"
             )
         return VaultObjectState(version=newest.version, instance=instance)
+
+    def drift_through_arm(self, vault: ClosedVault, claim: Claim[VaultKeyInputs]) -> str | None:
+        return super().drift_through_arm(vault, claim) or _enabled_versions(vault, claim.inputs)
+
+    def _warn_if_not_rotated(self, inputs: VaultKeyInputs, newest: Version) -> None:
+        if inputs.enabled and inputs.rotation and newest.expires and newest.expires <= datetime.now(UTC):
+            self.operation.warn(
+                f"The newest version of the key {inputs.name} has expired, and Key Vault has not rotated it. "
+                "Change its `revision` to make a new version."
+            )
 
     def _require_same_shape(self, objects: Keys, inputs: VaultKeyInputs, latest: Version) -> None:
         key = objects.client.get_key(inputs.name, latest.version)
@@ -110,8 +145,25 @@ class VaultKey(VaultObject[VaultKeyInputs, Keys]):
             )
 
 
+def _enabled_versions(vault: ClosedVault, inputs: VaultKeyInputs) -> str | None:
+    """Those of a key that should be disabled."""
+    return None if inputs.enabled else wrongly_switched(vault.key_versions(), enabled=False)
+
+
+def _has_outlived_its_date(inputs: VaultKeyInputs) -> bool:
+    return has_outlived(inputs.expires, rotates=inputs.rotation is not None)
+
+
+def _new_expiry(inputs: VaultKeyInputs) -> datetime | None:
+    """Once `expires` has passed, a new version of a rotating key is dated as a rotation would date it."""
+    if not (inputs.rotation and _has_outlived_its_date(inputs)):
+        return inputs.expires
+    days = inputs.rotation.expires_after_days
+    return datetime.now(UTC) + timedelta(days=days) if days else None
+
+
 def _in_the_vault(inputs: VaultKeyInputs) -> Json:
-    return inputs.model_dump(exclude={"adopt", "allow_replace"})
+    return inputs.model_dump(exclude={"adopt", "allow_replace", "disables_every_version"})
 
 
 def _for_arm(inputs: VaultKeyInputs) -> Json:
@@ -120,8 +172,8 @@ def _for_arm(inputs: VaultKeyInputs) -> Json:
         "keySize": inputs.size,
         "curveName": inputs.curve,
         "keyOps": inputs.operations,
-        "attributes": attributes(inputs.enabled, inputs.expires, inputs.not_before),
-        "rotationPolicy": _policy_for_arm(_policy(inputs.rotation)) if inputs.rotation else None,
+        "attributes": attributes(inputs.enabled, _new_expiry(inputs), inputs.not_before),
+        "rotationPolicy": _policy_for_arm(_policy(inputs)) if inputs.rotation else None,
     }
 
 
@@ -138,13 +190,16 @@ def _policy_for_arm(policy: KeyRotationPolicy) -> Json:
     return {"lifetimeActions": actions, "attributes": without_nulls({"expiryTime": policy.expires_in})}
 
 
-def _policy(rotation: Rotation) -> KeyRotationPolicy:
+def _policy(inputs: VaultKeyInputs) -> KeyRotationPolicy:
+    rotation = inputs.rotation or Rotation()
+
     def days(count: int | None) -> str | None:
         return None if count is None else f"P{count}D"
 
     notice = days(rotation.notify_before_expiry_days or default_notice_days(rotation.expires_after_days))
     actions = [KeyRotationLifetimeAction(KeyRotationPolicyAction.notify, time_before_expiry=notice)]
-    if rotation.after_days or rotation.before_expiry_days:
+    # A rotation could give a disabled key a version that is enabled.
+    if inputs.enabled and (rotation.after_days or rotation.before_expiry_days):
         rotate = KeyRotationLifetimeAction(
             KeyRotationPolicyAction.rotate,
             time_after_create=days(rotation.after_days),

@@ -15,12 +15,13 @@ from azure.core.exceptions import HttpResponseError
 from keylatch.cloud.azure.vault_objects import Objects, Version
 from keylatch.plugin.azure.closed_vault import ClosedVault, NeedsTheHost
 from keylatch.plugin.azure.object_claim import Claim
-from keylatch.plugin.azure.object_versions import in_order, newest_marks, stale_properties
+from keylatch.plugin.azure.object_switch import Switch, left_disabled, wrongly_switched
+from keylatch.plugin.azure.object_versions import in_order, newest_marks, retagged, stale_properties
 from keylatch.plugin.azure.vault_worker import VaultWorker, is_closed
 from keylatch.plugin.handler import Handler
 from keylatch.plugin.waiting import NotYet, Ready
 from keylatch.plugin.wire import Change, is_known
-from keylatch.rules.ownership import Marks, digest, new_instance
+from keylatch.rules.ownership import Marks, digest, new_instance, with_disabled_mark
 from keylatch.rules.refusal import Failure, Refusal
 from keylatch.schema.vault_objects import ObjectInputsT, VaultObjectState
 
@@ -29,6 +30,8 @@ T = TypeVar("T")
 
 # Two resources hold one object during a rename, and both rewrite its tags.
 _locks: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+
+_SETTINGS = {"key_type": "`type`", "self_signed": "settings", "value": "configured value"}
 
 
 class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic[ObjectInputsT, ObjectsT]):
@@ -102,7 +105,7 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
             raise Failure(f"The vault is closed to this machine, and ARM cannot {step}.") from None
 
     def replacements(self, change: Change) -> list[str]:
-        subject = f"the {self.objects_class.kind.noun} {change.old('name')}"
+        subject = self._subject(change)
         moved = [field for field in ("vault_id", "name") if _differs(change.old(field), change.new(field))]
         # An unknown vault is one that is being replaced, which the vault's own guard has allowed.
         if "name" in moved and is_known(change.new("name")) and change.new("allow_replace") is not True:
@@ -111,8 +114,10 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
                 f"set `name: {change.old('name')}`. If you mean it, set `allowReplace: true` on it for "
                 "one `up`."
             )
+        state = VaultObjectState.model_validate(change.state) if change.state else None
+        is_new = moved or self.new_version_causes(change, state)
         for field in ("expires", "not_before"):
-            if change.old(field) and not change.new(field) and not (moved or self.takes_new_version(change)):
+            if change.old(field) and not change.new(field) and not is_new:
                 raise Refusal(
                     f"A date cannot be taken off the current version of {subject}. Set another date, "
                     "or change its `revision` to make a new version without one."
@@ -122,12 +127,33 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
     def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
         if state is None:
             return {}
-        # Repairing drift may take a new version too, but consumers should not preview as replaced over a tag.
-        kept = {} if self.takes_new_version(change) else {"version": state.version}
-        return {"instance": state.instance, **kept}
+        subject = self._subject(change)
+        if change.old("enabled") is False and change.new("enabled") is True:
+            self.operation.warn(
+                f"This edit enables every version of {subject} that `enabled: false` disabled. "
+                "If one of them has leaked, disable it by hand afterwards."
+            )
+        if not (causes := self.new_version_causes(change, state)):
+            # Repairing drift may take a new version too, but consumers should not preview as replaced for it.
+            return {"instance": state.instance, "version": state.version}
+        # A value that is written differently, or is yet unknown, may turn out to be the one in the vault.
+        is_sure = any(is_known(change.new(field)) for field in {*causes} & {"revision", *self.made_from})
+        self.operation.warn(
+            f"This edit {'makes' if is_sure else 'may make'} a new version of {subject}, because of its "
+            f"{' and '.join(_SETTINGS.get(field, f'`{field}`') for field in causes)}. Older versions stay."
+        )
+        return {"instance": state.instance}
 
-    def takes_new_version(self, change: Change) -> bool:
-        return change.touches("revision", "value", *self.made_from)
+    def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
+        """The inputs for which this edit takes a new version."""
+        return [field for field in ("revision", "value", *self.made_from) if change.touches(field)]
+
+    def in_force(self, inputs: ObjectInputsT) -> ObjectInputsT:
+        """The inputs as they apply today to a version that exists."""
+        return inputs
+
+    def _subject(self, change: Change) -> str:
+        return f"the {self.objects_class.kind.noun} {change.old('name')}"
 
     def _claim(
         self,
@@ -167,6 +193,9 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
             if isinstance(version, NotYet):
                 return version
             self.finish(objects, claim, version)
+            is_enabling = claim.inputs.enabled and claim.old_inputs and not claim.old_inputs.enabled
+            if is_enabling and (warning := left_disabled(claim, objects.versions(claim.inputs.name))):
+                self.operation.warn(warning)
             return VaultObjectState(version=version, instance=claim.instance)
 
         def step() -> Ready[VaultObjectState] | NotYet:
@@ -185,21 +214,28 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
         if not versions and self._recovering:
             # Until it is back it is listed nowhere, and a write as it returns would bury its value.
             return NotYet("it is being recovered from soft delete")
-        if versions:
-            claim.require_ours(versions)
-
         marks = claim.marks(versions)
         tags = inputs.tags | marks.as_tags()
-        kept = self.version_to_keep(objects, claim, versions) if versions else None
+        kept = None
+        if versions:
+            claim.require_ours(versions)
+            # What is disabled cannot be read, so the choice comes after enabling and before disabling.
+            switch = Switch(objects, claim, self.operation.warn)
+            versions = switch.mark_earlier_work(versions)
+            versions = switch.on(versions) if inputs.enabled else versions
+            chosen = self.version_to_keep(objects, claim, versions)
+            if isinstance(chosen, NotYet):
+                return chosen
+            versions = versions if inputs.enabled else switch.off(versions)
+            kept = next((each for each in versions if chosen and each.version == chosen.version), None)
         if kept is None:
-            return self.write(objects, inputs, tags)
-        if isinstance(kept, NotYet):
-            return kept
-        if stale := stale_properties(kept, inputs, marks):
+            return self.write(objects, inputs, with_disabled_mark(tags, not inputs.enabled))
+        newest = versions[-1]
+        if stale := stale_properties(kept, self.in_force(inputs), marks, is_newest=kept is newest):
             objects.update(inputs.name, kept.version, **stale)
-        if versions[-1] is not kept:
+        if kept is not newest:
             # Key Vault rotated it. The marks belong on the newest version, which keeps its own dates.
-            objects.update(inputs.name, versions[-1].version, enabled=inputs.enabled, tags=tags)
+            objects.update(inputs.name, newest.version, tags=retagged(newest, tags))
         return kept.version
 
     def _drift(self, objects: ObjectsT, claim: Claim[ObjectInputsT]) -> str | None:
@@ -210,8 +246,11 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
         marks = newest_marks(versions)
         if marks is None or claim.instance not in marks.instances:
             return "its ownership tags were changed"
-        if stale := stale_properties(current, claim.inputs, marks):
+        inputs = self.in_force(claim.inputs)
+        if stale := stale_properties(current, inputs, marks, is_newest=current is versions[-1]):
             return f"changed outside this stack: {', '.join(stale)}"
+        if switched := wrongly_switched(versions, inputs.enabled):
+            return switched
         return self.differences(objects, claim.inputs, current, versions[-1])
 
     def _leave(self, objects: ObjectsT, claim: Claim[ObjectInputsT]) -> bool:
@@ -225,11 +264,13 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
             return marks is not None and marks.stack == claim.stack
         latest, remaining = versions[-1], marks.left_by(claim.instance)
         if remaining.instances:
-            objects.update(name, latest.version, tags={**latest.tags, **remaining.as_tags()})
+            objects.update(
+                name, latest.version, tags=retagged(latest, {**latest.tags, **remaining.as_tags()})
+            )
             return True
         if Marks.in_tags(latest.tags) is None:
             # Only the newest version's tags show once it is deleted, and they decide who may recover it.
-            objects.update(name, latest.version, tags={**latest.tags, **marks.as_tags()})
+            objects.update(name, latest.version, tags=retagged(latest, {**latest.tags, **marks.as_tags()}))
         objects.delete(name)
         return True
 

@@ -1,19 +1,49 @@
 """A secret. A generated value exists in this process for one request, and after that in the vault alone."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from keylatch.cloud.azure.arm_vault_objects import attributes
 from keylatch.cloud.azure.vault_objects import Secrets, Version
-from keylatch.plugin.azure.closed_vault import ClosedVault
+from keylatch.plugin.azure.closed_vault import ClosedVault, NeedsTheHost
 from keylatch.plugin.azure.object_claim import Claim
-from keylatch.plugin.azure.object_versions import newest_marks
+from keylatch.plugin.azure.secret_values import holds_the_value, is_due_for_revision, value_hash, was_kept
 from keylatch.plugin.azure.vault_object import VaultObject
+from keylatch.plugin.wire import Change
 from keylatch.rules import passwords
+from keylatch.rules.ownership import has_disabled_mark
 from keylatch.schema.vault_objects import VAULT_SECRET, Generate, VaultObjectState, VaultSecretInputs
 
 
 class VaultSecret(VaultObject[VaultSecretInputs, Secrets]):
     type = VAULT_SECRET
     objects_class = Secrets
-    made_from = ("generate",)
+    made_from = ()
+
+    def update(
+        self, inputs: VaultSecretInputs, old_inputs: VaultSecretInputs, state: VaultObjectState
+    ) -> VaultObjectState:
+        updated = super().update(inputs, old_inputs, state)
+        if inputs.value is not None or updated.version != state.version:
+            return updated
+        was = old_inputs.value
+        kept = state.kept_value_hash if was is None else value_hash(was.get_secret_value(), state)
+        return updated.model_copy(update={"kept_value_hash": kept})
+
+    def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
+        is_generated = change.new("generate") is not None
+        if state and is_generated and change.touches("generate") and not change.touches("revision"):
+            self.operation.warn(
+                f"The secret {change.old('name')} keeps its value. These `generate` settings apply from its "
+                "next `revision`: change that to get a new value."
+            )
+        return super().preview(change, state)
+
+    def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
+        value = change.new("value")
+        keeps_value = value is None or (state is not None and was_kept(value, state))
+        causes = super().new_version_causes(change, state)
+        return [field for field in causes if not (field == "value" and keeps_value)]
 
     def write(self, objects: Secrets, inputs: VaultSecretInputs, tags: dict[str, str]) -> str:
         secret = objects.client.set_secret(
@@ -32,9 +62,9 @@ class VaultSecret(VaultObject[VaultSecretInputs, Secrets]):
     ) -> Version | None:
         """A generated secret keeps whatever value it has, even one that an operator set."""
         inputs, latest = claim.inputs, versions[-1]
-        if not claim.made_as_asked(versions):
+        if is_due_for_revision(claim, versions):
             return None
-        if inputs.value is None or _holds_the_value(latest, claim):
+        if inputs.value is None or holds_the_value(latest, claim):
             return latest
         # A disabled secret refuses to be read, so its value cannot be compared.
         stored = objects.client.get_secret(inputs.name, latest.version).value if latest.enabled else None
@@ -60,6 +90,8 @@ class VaultSecret(VaultObject[VaultSecretInputs, Secrets]):
         # ARM shows no older version, so one that an operator added hides our marks.
         if newest and (vault.marks or claim.state is None):
             claim.require_ours([newest])
+        if newest:
+            self._mind_older_versions(newest, claim)
         properties = {
             "attributes": attributes(inputs.enabled, inputs.expires, inputs.not_before),
             "contentType": inputs.content_type or ("" if newest and newest.content_type else None),
@@ -74,8 +106,27 @@ class VaultSecret(VaultObject[VaultSecretInputs, Secrets]):
         if vault.newest is None:
             return "it was deleted"
         if vault.newest.version != claim.known:
+            if vault.newest.enabled and not claim.inputs.enabled:
+                return "its newest version is enabled"
             return None if claim.inputs.value is None else "its value was set outside this stack"
         return None if vault.is_up_to_date() else "its properties were changed outside this stack"
+
+    def _mind_older_versions(self, newest: Version, claim: Claim[VaultSecretInputs]) -> None:
+        """ARM neither shows nor changes them."""
+        inputs, old = claim.inputs, claim.old_inputs
+        if not inputs.enabled and (newest.enabled or (old and old.enabled)):
+            raise NeedsTheHost(f"disable the older versions of {claim.title}")
+        if inputs.enabled == has_disabled_mark(newest.tags):
+            self.operation.warn(
+                f"The vault is closed to this machine, so older versions of {claim.title}, if it has any, "
+                f"may still be {'disabled' if inputs.enabled else 'enabled'}. Run `pulumi up --refresh` "
+                "from a network that the vault admits."
+            )
+
+
+def _needs_a_new_value(newest: Version, claim: Claim[VaultSecretInputs]) -> bool:
+    is_configured = claim.inputs.value is not None
+    return is_due_for_revision(claim, [newest]) or (is_configured and not holds_the_value(newest, claim))
 
 
 def _new_value(inputs: VaultSecretInputs) -> str:
@@ -83,20 +134,3 @@ def _new_value(inputs: VaultSecretInputs) -> str:
         return inputs.value.get_secret_value()
     generate = inputs.generate or Generate()
     return passwords.generate(generate.length, generate.characters)
-
-
-def _holds_the_value(version: Version, claim: Claim[VaultSecretInputs]) -> bool:
-    """Known from the state alone, without reading the secret."""
-    old = claim.old_inputs
-    return version.version == claim.known and old is not None and old.value == claim.inputs.value
-
-
-def _needs_a_new_value(newest: Version, claim: Claim[VaultSecretInputs]) -> bool:
-    inputs, old = claim.inputs, claim.old_inputs
-    if (
-        old
-        and newest_marks([newest]) is None
-        and (old.revision, old.generate) != (inputs.revision, inputs.generate)
-    ):
-        return True
-    return not claim.made_as_asked([newest]) or not (inputs.value is None or _holds_the_value(newest, claim))
