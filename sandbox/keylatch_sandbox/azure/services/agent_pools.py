@@ -1,7 +1,8 @@
 """A cluster's node pools.
 
 Sources: AKS docs, "Create node pools", "Manage system node pools" and "Host-based encryption". The codes are
-Unchecked. Every upgrade here builds a new scale set, where AKS does so only at times.
+Unchecked. Every upgrade here builds a new scale set, where AKS does so only at times. The quota's
+code is as users report it; which sizes lack quota differs by subscription.
 """
 
 import re
@@ -17,6 +18,7 @@ from keylatch_sandbox.azure.world import World
 
 _FIXED = ("vmSize", "availabilityZones", "maxPods", "osDiskSizeGB", "enableEncryptionAtHost", "vnetSubnetID")
 _KEPT_IF_LEFT_OUT = ("count", "nodeLabels", "nodeTaints", "orchestratorVersion")
+_WITHOUT_QUOTA = "Standard_M"
 _USUAL = {
     "count": 1,
     "vmSize": "Standard_D4ds_v5",
@@ -50,6 +52,9 @@ def complete(world: World, cluster: Resource, pool: Resource, previous: Resource
         raise _invalid("The count of a pool must be between its minCount and maxCount.")
     if sent["mode"] == "System" and (sent["count"] < 1 or re.match(r"(?i)Standard_B", sent["vmSize"])):
         raise _invalid("A system pool needs at least one node, of a size outside the B series.")
+    if sent["vmSize"].startswith(_WITHOUT_QUOTA):
+        message = f"Insufficient vcpu quota for {sent['vmSize']} in region {cluster.body['location']}."
+        raise CloudError(400, "ErrCode_InsufficientVCPUQuota", message)
     if not set(sent.get("availabilityZones", ())) <= set(zones_of(cluster.body["location"])):
         message = f"The zones of the pool '{pool.name}' are not supported in '{cluster.body['location']}'."
         raise CloudError(400, "AvailabilityZoneNotSupported", message)

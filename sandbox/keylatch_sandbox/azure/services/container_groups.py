@@ -3,14 +3,15 @@
 Sources: Container Instances docs, "Virtual network scenarios and resources"; Azure/dev-box-images issue 8 and
 hashicorp/terraform-provider-azurerm issues 15025 and 19579, for the subnet's refusals; that provider's
 container_group_resource.go, for what a GET leaves out, and for tags, which only a PATCH changes;
-Azure/azure-cli's recording test_container_create_spot_priority.yaml, for the empty lists that a GET adds.
+Azure/azure-cli's recording test_container_create_spot_priority.yaml, for the empty lists that a GET adds;
+"Best practices and considerations", for the address that a restart may change.
 """
 
 import copy
-from ipaddress import IPv4Network
+from ipaddress import IPv4Address, IPv4Network
 from itertools import chain, islice
 
-from keylatch_sandbox.azure import attached_identities, lags, links, operations
+from keylatch_sandbox.azure import arm, attached_identities, lags, links, operations
 from keylatch_sandbox.azure.containers import definition, reach, running
 from keylatch_sandbox.azure.messages import CloudError, Json, not_modelled
 from keylatch_sandbox.azure.rule import Resource, Rule, Service, Write
@@ -83,6 +84,13 @@ def _connect(world: World, write: Write) -> None:
             raise CloudError(
                 409, "DnsNameLabelAlreadyTaken", f"The DNS name label '{label}' is not available."
             )
+
+
+def move_address(world: World, group_id: str) -> None:
+    """What a restart for Azure's own maintenance may do to a group that is alone in its range."""
+    group = arm.existing(world, group_id)
+    group.notes["ip"] = group.properties["ipAddress"]["ip"] = str(IPv4Address(group.notes["ip"]) + 1)
+    world.save(group)
 
 
 def _show(world: World, group: Resource) -> Json:

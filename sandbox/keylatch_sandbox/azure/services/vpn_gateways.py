@@ -2,7 +2,8 @@
 
 Sources: the VPN Gateway docs, "Configure P2S VPN Gateway for Microsoft Entra ID authentication"; the
 `Get-AzP2sVpnGatewayVpnProfile` reference, for the package's URL; public deployment logs, for the two
-errors about zones. Unchecked: the other error codes, and the package's contents beyond the profile's name.
+errors about zones; "VPN Gateway SKU consolidation and migration", for the move to Generation2.
+Unchecked: the other error codes, and the package's contents beyond the profile's name.
 """
 
 import io
@@ -38,7 +39,8 @@ def _write(world: World, write: Write) -> None:
     if not sku.endswith("AZ"):
         raise CloudError(400, "NonAzSkusNotAllowedForVPNGateway", f"{sku} is no longer supported.")
     before = write.previous.properties if write.previous else sent
-    if sku not in _GENERATIONS[generation] or generation != before["vpnGatewayGeneration"]:
+    is_offered = sku in _GENERATIONS[generation] or (write.previous and sku == before["sku"]["name"])
+    if not is_offered or generation != before["vpnGatewayGeneration"]:
         raise CloudError(400, "InvalidGatewaySku", f"This gateway cannot be a {sku} of {generation}.")
     attached = sent["ipConfigurations"][0]["properties"]
     _check_address(gateway, arm.existing(world, attached["publicIPAddress"]["id"]))
@@ -46,6 +48,13 @@ def _write(world: World, write: Write) -> None:
     _check_clients(sent.get("vpnClientConfiguration"), network)
     sent["resourceGuid"] = before.get("resourceGuid") or str(uuid.uuid4())
     gateway.notes.setdefault("tlsKey", secrets.token_hex(256))
+
+
+def move_to_generation2(world: World, gateway_id: str) -> None:
+    """What Azure does to a gateway of any size, in a service update."""
+    gateway = arm.existing(world, gateway_id)
+    gateway.properties["vpnGatewayGeneration"] = "Generation2"
+    world.save(gateway)
 
 
 def _check_address(gateway: Resource, address: Resource) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from keylatch_sandbox.standins.azure_native import services
 from keylatch_sandbox.standins.azure_native.client import AzureError, Client, body_of
 from keylatch_sandbox.standins.azure_native.operations import Operations
-from keylatch_sandbox.standins.azure_native.table import Function, ResourceType
+from keylatch_sandbox.standins.azure_native.table import API_VERSION_INPUT, Function, ResourceType
 from keylatch_sandbox.standins.provider import Changes, Found, NotModelled, ProviderError, Resource, StandIn
 from keylatch_sandbox.standins.values import (
     UNKNOWN,
@@ -21,7 +21,7 @@ from keylatch_sandbox.standins.values import (
 )
 
 AUTO_NAMED = "__createBeforeDelete"
-COMPUTED = ("azureApiVersion", "id", "name", "systemData", "type")
+COMPUTED = (API_VERSION_INPUT, "id", "name", "systemData", "type")
 COMPUTED_AT_ANY_DEPTH = ("etag", "provisioningState")
 
 
@@ -51,13 +51,16 @@ class AzureNative(StandIn):
                 inputs[AUTO_NAMED] = True
         if kind.located and "location" not in inputs:
             inputs["location"] = old.get("location") or self._location or self._location_of_group(inputs)
-        return inputs
+        # So a release of the provider with another API version updates the resource.
+        return {API_VERSION_INPUT: kind.api_version} | inputs
 
     def diff(self, resource: Resource, inputs: Properties) -> Changes:
         kind = self._kind(resource.type)
         triggers = [*kind.parameters, *kind.replaces, *(["location"] if kind.located else [])]
         updates, replaces = [], []
-        for path, old, new in differences(resource.old_inputs, inputs):
+        # State from before it was an input has the API version among the outputs.
+        before = {API_VERSION_INPUT: resource.old_outputs.get(API_VERSION_INPUT)} | resource.old_inputs
+        for path, old, new in differences(before, inputs):
             if path == (AUTO_NAMED,) or _means_the_same(path, old, new):
                 continue
             changed = {*_leaves(old, path), *_leaves(new, path)}

@@ -11,6 +11,7 @@ from keylatch_sandbox.standins.azure_native.shapes import AS_IS, FLATTENED, Shap
 from keylatch_sandbox.standins.provider import ProviderError
 from keylatch_sandbox.standins.values import Properties
 
+API_VERSION_INPUT = "azureApiVersion"
 IN_GROUP = "/subscriptions/{subscriptionId}/resourceGroups/{resourceGroupName}/providers"
 
 
@@ -40,7 +41,7 @@ class Endpoint:
         return {name: match[name] for name in self.parameters}
 
     def body_inputs(self, inputs: Properties) -> Properties:
-        apart = self.parameters
+        apart = [*self.parameters, API_VERSION_INPUT]
         return {name: value for name, value in inputs.items() if name not in apart and name[:2] != "__"}
 
 
