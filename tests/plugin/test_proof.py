@@ -67,6 +67,19 @@ def test_an_access_policy_is_proved_too(make_plugin):
     assert attempts(plugin)[-1] == 202
 
 
+def test_two_stacks_of_one_name_in_one_group_have_a_canary_each(make_plugin):
+    plugin = make_plugin()
+    key = KeyAndIdentity(plugin.azure)
+    for name in ("mine", "theirs"):
+        key.identity_id = f"{key.identity_id.rpartition('/')[0]}/{name}"
+        identity = plugin.azure.arm("PUT", key.identity_id, {"location": "eastus2"})
+        key.principal_id = identity["properties"]["principalId"]
+        key.grant_role()
+        plugin.handler(ROLE_GATE, prove=True).create(role_gate(key))
+
+    assert len({each.path for each in plugin.azure.requests if "keylatch-canary-" in each.path}) == 2
+
+
 def test_without_the_setting_nothing_is_created(make_plugin):
     plugin = make_plugin(vault_role=600)
     key = KeyAndIdentity(plugin.azure)

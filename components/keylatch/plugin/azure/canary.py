@@ -37,8 +37,9 @@ class Canary(AzureWorker):
         super().__init__(replace(operation, waiter=waiter))
         self._proof = proof
         group = "/".join(proof.identity_id.split("/")[:5])
-        # The same name on every run, so that what a killed one left is found.
-        name = f"keylatch-canary-{digest(operation.urn)}"
+        # The same name on every run, so that what a killed one left is found. The URN alone would be
+        # shared by two stacks of one name.
+        name = f"keylatch-canary-{digest([operation.urn, proof.identity_id.lower(), proof.key_id.lower()])}"
         self._id = f"{group}/providers/Microsoft.Compute/diskEncryptionSets/{name}"
 
     def fly(self) -> Ready[None] | NotYet:
