@@ -2,6 +2,7 @@ import pulumi
 import pytest
 import yaml
 
+from keylatch import azure
 from keylatch.testing import UNKNOWN, deploy
 from tests.support.clusters import ADMINS, NETWORK, WEB, everything, stack
 
@@ -137,9 +138,12 @@ def test_its_creator_is_its_admin_unless_the_stack_says_who_is(config, wanted):
 def test_an_automatic_size_is_left_to_aks_and_then_kept():
     config = stack(systemPool={"vmSize": "auto"})
     running = {"count": 1, "vmSize": "Standard_D4ds_v5", "version": "1.33.5", "labels": {}, "taints": []}
-    later = deploy(config, outputs={"keylatch:azure:findCluster": {"pools": {"system": running}}})
+    first = deploy(config)
+    later = deploy(
+        config, after=first, outputs={"keylatch:azure:findCluster": {"pools": {"system": running}}}
+    )
 
-    assert "vmSize" not in cluster_of(deploy(config)).inputs["agentPoolProfiles"][0]
+    assert "vmSize" not in cluster_of(first).inputs["agentPoolProfiles"][0]
     assert cluster_of(later).inputs["agentPoolProfiles"][0]["vmSize"] == "Standard_D4ds_v5"
 
 
@@ -229,7 +233,53 @@ def test_retagging_keeps_what_grants_and_credentials_rest_on_known():
 
 def test_what_aks_moves_is_ignored_until_an_edit_would_send_it_back(plain):
     assert "agentPoolProfiles" in cluster_of(deploy(stack(), after=plain)).ignore_changes
-    assert cluster_of(deploy(stack(tier="standard"), after=plain)).ignore_changes == ["dnsPrefix"]
+    for edit in (
+        {"tier": "standard"},
+        {"tags": {"a": "b"}},
+        {"systemPool": {"count": 2}},
+        {"version": "1.34"},
+    ):
+        assert "agentPoolProfiles" not in cluster_of(deploy(stack(**edit), after=plain)).ignore_changes
+
+
+@pytest.mark.parametrize(("edit", "is_sent"), [({"tags": {"a": "b"}}, False), ({"revision": 2}, True)])
+def test_only_a_new_version_of_the_etcd_key_is_an_edit_of_the_cluster(edit, is_sent):
+    def config(key):
+        return stack({"keys": {"etcd": key}}, etcdEncryptionKey="app/etcd", workloads={})
+
+    before = deploy(config({}))
+    after = cluster_of(deploy(config(edit), after=before))
+
+    assert ("agentPoolProfiles" not in after.ignore_changes) == is_sent
+    assert after.inputs["tags"] == cluster_of(before).inputs["tags"]
+
+
+def test_an_output_that_changes_the_cluster_does_not_undo_the_autoscaling():
+    def program(owner):
+        def build():
+            group = azure.ResourceGroup("shop", azure.ResourceGroupArgs(location="eastus2"))
+            pool = azure.NodePool(autoscale=azure.Autoscale(1, 5))
+            tags = {"owner": pulumi.Output.from_input(owner)}
+            azure.KubernetesCluster(
+                "main", azure.KubernetesClusterArgs(resource_group=group, system_pool=pool, tags=tags)
+            )
+
+        return build
+
+    before, grown = deploy(program("a")), {"keylatch:azure:findCluster": {"pools": {"system": {"count": 4}}}}
+
+    assert cluster_of(deploy(program("b"), after=before)).inputs["tags"] == {"owner": "b"}
+    assert "agentPoolProfiles" in cluster_of(deploy(program("a"), after=before, outputs=grown)).ignore_changes
+    with pytest.raises(pulumi.RunError, match="Run `pulumi refresh` first"):
+        deploy(program("b"), after=before, outputs=grown)
+
+
+def test_consent_to_replace_it_lets_only_an_edit_do_so(plain):
+    def ignored(**edit):
+        return cluster_of(deploy(stack(allowReplace=True, **edit), after=plain)).ignore_changes
+
+    assert "networkProfile.podCidr" in ignored()
+    assert "networkProfile.podCidr" not in ignored(podRange="172.24.0.0/16")
 
 
 @pytest.mark.parametrize(("version", "cause"), [("1.32", "cannot go back"), ("1.35", "one minor version")])
@@ -260,7 +310,8 @@ def test_an_edited_pool_is_sent_with_the_count_that_the_autoscaler_gave_it():
     limits = {"same": 5, "wider": 9, "narrower": 3}
     pools = {name: {"autoscale": {"min": 1, "max": most}} for name, most in limits.items()}
 
-    made = deploy(stack(pools=pools), outputs=found)
+    before = deploy(stack(pools=dict.fromkeys(limits, pools["same"])))
+    made = deploy(stack(pools=pools), after=before, outputs=found)
 
     sent = {name: made.resource(f"main/pools/{name}") for name in limits}
     assert [pool.inputs["count"] for pool in sent.values()] == [4, 4, 3]

@@ -78,3 +78,27 @@ def test_a_network_in_another_resource_group_is_refused_at_the_first_preview():
         deploy(config, preview=True)
     beside = deploy(config | {"platform:resourceGroup": {"existing": "hub"}})
     beside.resource(kind="VirtualNetworkGateway").assert_inputs(resourceGroupName="hub")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ({}, {"sku": "VpnGw4AZ"}, "`sku` changes from VpnGw1AZ to VpnGw4AZ"),
+        ({"sku": "VpnGw2AZ"}, {}, "`sku` changes from VpnGw2AZ to VpnGw1AZ"),
+        ({}, {"name": "other"}, "`name` changes from unset to other"),
+    ],
+)
+def test_an_edit_that_replaces_it_needs_consent(old, new, cause):
+    before = deploy(with_gateway(**old))
+    with pytest.raises(pulumi.RunError, match=f"would replace the VPN gateway, because {cause}"):
+        deploy(with_gateway(**new), after=before, preview=True)
+
+    allowed = deploy(with_gateway(**new, allowReplace=True), after=before)
+    assert ("sku" in allowed.resource(kind="VirtualNetworkGateway").replace_on_changes) == ("name" not in new)
+
+
+def test_it_is_resized_in_place_within_its_generation():
+    resized = deploy(with_gateway(sku="VpnGw3AZ", allowReplace=True), after=deploy(with_gateway()))
+    gateway = resized.resource(kind="VirtualNetworkGateway")
+    gateway.assert_inputs(sku={"name": "VpnGw3AZ"}, vpnGatewayGeneration="Generation1")
+    assert "sku" not in gateway.replace_on_changes

@@ -1,242 +1,217 @@
 """The cluster as ARM takes it, behind a guard against replacing it.
 
 A refresh copies every pool, the autoscaler's count and an upgrade's version into the cluster's inputs. They
-are ignored for as long as the running cluster bears the digest of these settings. When the settings change
-they are not, since the update would send them back stale.
+are ignored while no update is due, since an update would send them back stale.
 """
 
-import hashlib
-import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import Any
 
 import pulumi
 from pulumi_azure_native import containerservice as aks
 
-from keylatch.azure.arm_pools import FIXED_AT_CREATION, pool_properties, runs_as_declared
+from keylatch.azure.arm_pools import FIXED_AT_CREATION, pool_properties, runs_as_declared, runs_version
 from keylatch.azure.cluster_args import KubernetesClusterArgs
-from keylatch.azure.managed_identity import ManagedIdentity
+from keylatch.azure.cluster_settings import ClusterParts, cluster_settings, outbound_type
 from keylatch.azure.placement import placement
 from keylatch.azure.untyped_identity import UntypedIdentity
+from keylatch.azure.updates import update_is_due
 from keylatch.azure.vault import VaultObject
 from keylatch.resources.azure_provider import azure_plugin
-from keylatch.resources.base import look_up
+from keylatch.resources.base import look_up, waiting_for
 from keylatch.resources.component import Component
-from keylatch.resources.guard import Forecast, Guard
-from keylatch.rules.cluster_ranges import ClusterRanges
-from keylatch.rules.clusters import Upgrades, allowed_ranges
+from keylatch.resources.guard import Facts, Forecast, Guard
+from keylatch.resources.state import Deployed
 from keylatch.rules.facts import NEW, flag, key_path
 from keylatch.rules.holders import CLUSTER
-from keylatch.rules.node_pools import SYSTEM_POOL, NodePool
-from keylatch.schema.clusters import CLUSTER_TAG, FIND_CLUSTER, FindClusterArguments, FoundCluster, FoundPool
+from keylatch.rules.node_pools import SYSTEM_POOL
+from keylatch.schema.clusters import FIND_CLUSTER, FoundCluster
+from keylatch.schema.foundations import ById
+from keylatch.schema.guard import GUARD, GuardInputs
+from keylatch.schema.vault_objects import VAULT_KEY
 
-ADD_ON = "azureKeyvaultSecretsProvider"
-
-_OUTBOUND_TYPES = {
-    "none": "loadBalancer",
-    "natGateway": "userAssignedNATGateway",
-    "routeTable": "userDefinedRouting",
-}
-_PRIVATE_API_SERVER = "apiServerAccessProfile.enablePrivateCluster"
+# The provider replaces a cluster for a change of any of these (its gen/replacement.go), even one that a
+# refresh has copied in after `az aks update`.
+_FORCE_NEW = (
+    "fqdnSubdomain",
+    "linuxProfile",
+    "windowsProfile",
+    "nodeResourceGroup",
+    "networkProfile.dnsServiceIP",
+    "networkProfile.networkDataplane",
+    "networkProfile.networkMode",
+    "networkProfile.networkPlugin",
+    "networkProfile.networkPluginMode",
+    "networkProfile.networkPolicy",
+    "networkProfile.outboundType",
+    "networkProfile.podCidr",
+    "networkProfile.serviceCidr",
+    "networkProfile.serviceCidrs",
+)
+_MOVED_BY_AKS = ("agentPoolProfiles", "kubernetesVersion")
+# Release 0.1.0 set this tag, and changed the prefix with a rename. Neither is worth touching a cluster for.
+_KEPT = ("dnsPrefix", "tags.keylatch-cluster")
 
 
 class _ManagedCluster(UntypedIdentity, aks.ManagedCluster): ...
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClusterParts:
-    """What is worked out or built ahead of the cluster."""
-
-    location: pulumi.Output[str]
-    ranges: ClusterRanges
-    upgrades: Upgrades
-    identity: ManagedIdentity
-    kubelet: ManagedIdentity
-    subnet_id: pulumi.Output[str] | None
-    encryption_set_id: pulumi.Output[str] | None
-    etcd_key_id: pulumi.Output[str] | None
-    gates: Sequence[pulumi.Resource]
-
-
 def find_running(owner: Component) -> FoundCluster:
-    marks = [_mark(owner.pulumi_resource_name)]
-    return look_up(FIND_CLUSTER, FindClusterArguments(marks=marks), azure_plugin(owner))
+    deployed = _deployed(owner)
+    return look_up(FIND_CLUSTER, ById(id=deployed.id), azure_plugin(owner)) if deployed else FoundCluster()
 
 
 def arm_cluster(
     owner: Component, args: KubernetesClusterArgs, parts: ClusterParts, running: FoundCluster
 ) -> aks.ManagedCluster:
-    name, system_pool = owner.pulumi_resource_name, running.pools.get(SYSTEM_POOL)
-    subnet, etcd_key = args.subnet, args.etcd_encryption_key
-    # The body's outputs are not known here, so what they follow from stands in for them.
-    sources = (subnet and (subnet.facts.name, subnet.address_prefixes), etcd_key and repr(etcd_key.args))
-    fixed = digest(_system_pool_facts(args.system_pool))
-    tag = f"{_mark(name)}.{fixed}.{digest([_body(name, args, parts, '', None), sources])}"
-    # After a refresh the inputs' first pool may be another, with values that AKS filled in. That is no edit.
-    of_the_pool = ("vnetSubnetID",) if fixed in running.tag.split(".") else FIXED_AT_CREATION
-    replacing = [_PRIVATE_API_SERVER, *(f"agentPoolProfiles[0].{each}" for each in of_the_pool)]
-    unchanged = running.tag == tag and runs_as_declared(args.system_pool, args.version, system_pool)
-    options = pulumi.ResourceOptions(
-        # The prefix follows the component's name, and a rename must not replace the cluster.
-        ignore_changes=["dnsPrefix", *(["agentPoolProfiles", "kubernetesVersion"] if unchanged else [])],
-        # AKS cannot change these, and the provider does not know it.
-        replace_on_changes=replacing if args.allow_replace else [],
-        # Two clusters cannot share a name or a node resource group.
-        delete_before_replace=bool(args.name or args.node_resource_group),
-    )
-    if args.api_server_allow_ips and args.outbound_ip is None and _outbound_type(args) != "loadBalancer":
+    if args.api_server_allow_ips and args.outbound_ip is None and outbound_type(args) != "loadBalancer":
         pulumi.warn(
             "The nodes leave by their subnet's NAT gateway or route table. They cannot join the cluster "
             "unless `apiServer.allowIps` holds the public address that they leave by.",
             owner,
         )
-    guard = _guard(owner, args, parts)
+    name, facts = owner.pulumi_resource_name, _identifying(args, parts)
+    guard = _guard(owner, args, facts)
+    settings = cluster_settings(args, parts)
+    inline_pool = pool_properties(
+        args.system_pool, args.version, parts.subnet_id, running.pools.get(SYSTEM_POOL)
+    )
     cluster = _ManagedCluster(
         f"{name}-",
         resource_name_=args.name,
-        **vars(_body(name, args, parts, tag, system_pool)),
-        opts=guard.options(*parts.gates).merge(options),
+        resource_group_name=args.resource_group.name,
+        location=parts.location,
+        dns_prefix=re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") + "-aks",
+        kubernetes_version=args.version,
+        agent_pool_profiles=[
+            aks.ManagedClusterAgentPoolProfileArgs(name=SYSTEM_POOL, mode="System", **inline_pool)
+        ],
+        **settings,
+        opts=guard.options(*parts.gates).merge(_options(owner, args, settings, facts, running)),
     )
     guard.watch(cluster)
     return cluster
 
 
-def digest(value: object) -> str:
-    """Of plain values, dataclasses and the SDK's argument classes. All outputs count as one value."""
-    text = json.dumps(
-        value, sort_keys=True, default=lambda each: None if isinstance(each, pulumi.Output) else vars(each)
+def _deployed(owner: Component) -> Deployed | None:
+    return owner.deployed_child(f"{owner.pulumi_resource_name}-", CLUSTER)
+
+
+def _options(
+    owner: Component,
+    args: KubernetesClusterArgs,
+    settings: Mapping[str, Any],
+    facts: Facts,
+    running: FoundCluster,
+) -> pulumi.ResourceOptions:
+    edited = _edited(owner, facts) if args.allow_replace else []
+    ignored = [*_KEPT, *(() if edited else _FORCE_NEW)]
+    # AKS cannot change these, and the provider does not know it.
+    replacing = ["apiServerAccessProfile.enablePrivateCluster"] if edited else []
+    if args.allow_replace:
+        # After a refresh the inputs' first pool may be another, with values that AKS filled in.
+        of_the_pool = FIXED_AT_CREATION if edited else ("vnetSubnetID",)
+        replacing += [f"agentPoolProfiles[0].{each}" for each in of_the_pool]
+    else:
+        ignored.append("diskEncryptionSetID")
+    options = pulumi.ResourceOptions(
+        ignore_changes=ignored,
+        replace_on_changes=replacing,
+        # Two clusters cannot share a name or a node resource group.
+        delete_before_replace=bool(args.name or args.node_resource_group),
     )
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
+    deployed = _deployed(owner)
+    apart_from = [*ignored, *_MOVED_BY_AKS, "resourceName"]
+    # Whether the subnet is replaced is known only later, and it shows in the pool.
+    may_be_replaced = edited or (args.allow_replace and args.subnet)
+    if (
+        deployed is None
+        or may_be_replaced
+        or update_is_due(aks.ManagedCluster, deployed, settings, apart_from=apart_from)
+        or not runs_as_declared(args.system_pool, args.version, running.pools.get(SYSTEM_POOL))
+        or _etcd_key_moves(args.etcd_encryption_key, deployed)
+    ):
+        return options
 
-def _mark(name: str) -> str:
-    return digest([pulumi.get_project(), pulumi.get_stack(), name])
-
-
-def _body(
-    name: str, args: KubernetesClusterArgs, parts: ClusterParts, tag: str, system_pool: FoundPool | None
-) -> aks.ManagedClusterArgs:
-    inline_pool = pool_properties(args.system_pool, args.version, parts.subnet_id, system_pool)
-    return aks.ManagedClusterArgs(
-        resource_group_name=args.resource_group.name,
-        location=parts.location,
-        tags={**(args.tags or {}), CLUSTER_TAG: tag},
-        sku=aks.ManagedClusterSKUArgs(name="Base", tier=args.tier.capitalize()),
-        dns_prefix=re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") + "-aks",
-        kubernetes_version=args.version,
-        auto_upgrade_profile=aks.ManagedClusterAutoUpgradeProfileArgs(
-            upgrade_channel=parts.upgrades.cluster, node_os_upgrade_channel=parts.upgrades.node_os
-        ),
-        agent_pool_profiles=[
-            aks.ManagedClusterAgentPoolProfileArgs(name=SYSTEM_POOL, mode="System", **inline_pool)
-        ],
-        node_resource_group=args.node_resource_group,
-        node_resource_group_profile=aks.ManagedClusterNodeResourceGroupProfileArgs(
-            restriction_level="ReadOnly" if args.lock_node_resource_group else "Unrestricted"
-        ),
-        network_profile=_network(args, parts.ranges),
-        api_server_access_profile=_api_server(args),
-        enable_rbac=True,
-        disable_local_accounts=True,
-        aad_profile=aks.ManagedClusterAADProfileArgs(managed=True, enable_azure_rbac=True),
-        identity=aks.ManagedClusterIdentityArgs(
-            type=aks.ResourceIdentityType.USER_ASSIGNED, user_assigned_identities=[parts.identity.id]
-        ),
-        identity_profile={
-            "kubeletidentity": aks.UserAssignedIdentityArgs(
-                resource_id=parts.kubelet.id,
-                client_id=parts.kubelet.client_id,
-                object_id=parts.kubelet.principal_id,
+    async def refuse_to_resend_stale_pools() -> None:
+        resolved = await pulumi.Output.from_input(settings).future()
+        if resolved and update_is_due(aks.ManagedCluster, deployed, resolved, apart_from=apart_from):
+            raise pulumi.RunError(
+                f"An output of another resource changes the cluster {owner.entry}. AKS has scaled or "
+                "upgraded its pools since the last refresh, and the update would undo that. "
+                "Run `pulumi refresh` first."
             )
-        },
-        addon_profiles={
-            ADD_ON: aks.ManagedClusterAddonProfileArgs(
-                enabled=True, config={"enableSecretRotation": "true", "rotationPollInterval": "2m"}
-            )
-        },
-        # On from the start, so that the first workload does not update the cluster.
-        oidc_issuer_profile=aks.ManagedClusterOIDCIssuerProfileArgs(enabled=True),
-        security_profile=aks.ManagedClusterSecurityProfileArgs(
-            workload_identity=aks.ManagedClusterSecurityProfileWorkloadIdentityArgs(enabled=True),
-            azure_key_vault_kms=None
-            if parts.etcd_key_id is None
-            else aks.AzureKeyVaultKmsArgs(
-                enabled=True, key_id=parts.etcd_key_id, key_vault_network_access="Public"
-            ),
-        ),
-        disk_encryption_set_id=parts.encryption_set_id,
-    )
+
+    if _has_stale_pools(deployed, running):
+        options = options.merge(waiting_for(refuse_to_resend_stale_pools()))
+    return options.merge(pulumi.ResourceOptions(ignore_changes=list(_MOVED_BY_AKS)))
 
 
-def _network(args: KubernetesClusterArgs, ranges: ClusterRanges) -> aks.ContainerServiceNetworkProfileArgs:
-    # The SDK fills in 10.0.0.0/16 for a range that is left out, which is many a network's own.
-    return aks.ContainerServiceNetworkProfileArgs(
-        network_plugin="azure",
-        network_plugin_mode="overlay",
-        network_dataplane="cilium",
-        network_policy="cilium",
-        load_balancer_sku="standard",
-        outbound_type=_outbound_type(args),
-        service_cidr=ranges.services,
-        dns_service_ip=ranges.dns_address,
-        pod_cidr=ranges.pods,
-    )
+def _edited(owner: Component, facts: Facts) -> list[str]:
+    """The plain facts that differ from the guard's record, which no refresh changes."""
+    record = owner.deployed_child(f"{owner.pulumi_resource_name}/guard", GUARD.token)
+    before = GuardInputs.model_validate(record.inputs).identifying if record else {}
+    return [fact for fact, now in facts.items() if isinstance(now, str) and before.get(fact, now) != now]
 
 
-def _outbound_type(args: KubernetesClusterArgs) -> str:
-    return _OUTBOUND_TYPES[args.subnet.outbound if args.subnet else "none"]
-
-
-def _api_server(args: KubernetesClusterArgs) -> aks.ManagedClusterAPIServerAccessProfileArgs:
-    if not args.api_server_allow_ips:
-        # Public DNS then holds the private address, which works over a VPN and with custom DNS servers.
-        # And with no zone to link to the network, the grant on the subnet is all that AKS needs.
-        return aks.ManagedClusterAPIServerAccessProfileArgs(
-            enable_private_cluster=True, private_dns_zone="none", enable_private_cluster_public_fqdn=True
+def _etcd_key_moves(key: VaultObject | None, cluster: Deployed) -> bool:
+    """Whether the stack makes a version of its own key, or has made one, that the cluster lacks."""
+    if key is None or key.args is None:
+        return False
+    deployed = key.vault.deployed_child(key.resources[0].pulumi_resource_name, VAULT_KEY.token)
+    if deployed is None:
+        return True
+    declared = key.args.inputs()
+    return (
+        declared["revision"] != deployed.inputs.get("revision", "")
+        or (declared["key_type"], declared.get("size"))
+        != (deployed.inputs.get("keyType"), deployed.inputs.get("size"))
+        or not str(cluster.inputs["securityProfile"]["azureKeyVaultKms"]["keyId"]).endswith(
+            f"/{deployed.outputs.get('version')}"
         )
-    ranges: list[pulumi.Input[str]] = [*allowed_ranges(args.api_server_allow_ips)]
-    if args.outbound_ip is not None:
-        # AKS lets its own load balancer's address in, and no other that the nodes leave by.
-        ranges.append(pulumi.Output.format("{0}/32", args.outbound_ip))
-    return aks.ManagedClusterAPIServerAccessProfileArgs(
-        enable_private_cluster=False, authorized_ip_ranges=ranges
     )
 
 
-def _system_pool_facts(pool: NodePool) -> dict[str, str]:
+def _has_stale_pools(cluster: Deployed, running: FoundCluster) -> bool:
+    stored = cluster.inputs["agentPoolProfiles"]
+    return isinstance(stored, list) and any(
+        (now := running.pools.get(pool.get("name"))) is None
+        or now.count != pool.get("count")
+        or not runs_version(now, pool.get("orchestratorVersion"))
+        for pool in stored
+    )
+
+
+def _identifying(args: KubernetesClusterArgs, parts: ClusterParts) -> Facts:
+    pool, subnet = args.system_pool, args.subnet
     return {
-        "`systemPool.vmSize`": pool.vm_size,
-        "`systemPool.zones`": str(sorted(set(pool.zones))),
-        "`systemPool.maxPods`": str(pool.max_pods or "automatic"),
-        "`systemPool.osDiskSizeGb`": str(pool.os_disk_size_gb or "automatic"),
-        "`systemPool.encryptionAtHost`": str(pool.encryption_at_host).lower(),
+        **placement(args.resource_group, args.name),
+        "nodeResourceGroup": args.node_resource_group or "",
+        "subnet": Forecast(subnet.id.apply(str.lower), subnet.expected_id) if subnet else "",
+        "outboundType": outbound_type(args),
+        "serviceRange": parts.ranges.services,
+        "podRange": parts.ranges.pods,
+        "apiServer": "public" if args.api_server_allow_ips else "private",
+        "customerManagedKey": flag(args.disk_encryption_key),
+        "systemPool.vmSize": pool.vm_size,
+        "systemPool.zones": ",".join(map(str, sorted(set(pool.zones)))),
+        "systemPool.maxPods": str(pool.max_pods or ""),
+        "systemPool.osDiskSizeGb": str(pool.os_disk_size_gb or ""),
+        "systemPool.encryptionAtHost": flag(pool.encryption_at_host),
     }
 
 
-def _guard(owner: Component, args: KubernetesClusterArgs, parts: ClusterParts) -> Guard:
-    name, pool, subnet = owner.pulumi_resource_name, args.system_pool, args.subnet
+def _guard(owner: Component, args: KubernetesClusterArgs, identifying: Facts) -> Guard:
+    name = owner.pulumi_resource_name
     return Guard(
         owner,
         name,
         deployed_id=owner.deployed_id(f"{name}-", CLUSTER),
         subject=f"the cluster {owner.entry}",
         loss="All that runs in it would be lost, and so would the disks of its persistent volumes.",
-        identifying={
-            **placement(args.resource_group, args.name),
-            "nodeResourceGroup": args.node_resource_group or "",
-            "subnet": Forecast(subnet.id.apply(str.lower), subnet.expected_id) if subnet else "",
-            "outboundType": _outbound_type(args),
-            "serviceRange": parts.ranges.services,
-            "podRange": parts.ranges.pods,
-            "apiServer": "public" if args.api_server_allow_ips else "private",
-            "customerManagedKey": flag(args.disk_encryption_key),
-            "systemPool.vmSize": pool.vm_size,
-            "systemPool.zones": ",".join(map(str, sorted(set(pool.zones)))),
-            "systemPool.maxPods": str(pool.max_pods or ""),
-            "systemPool.osDiskSizeGb": str(pool.os_disk_size_gb or ""),
-            "systemPool.encryptionAtHost": flag(pool.encryption_at_host),
-        },
+        identifying=identifying,
         # The old key's grant would go while data still rests on that key.
         permanent={
             "diskEncryptionKey": _key_fact(args.disk_encryption_key),

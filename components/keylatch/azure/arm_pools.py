@@ -1,7 +1,7 @@
 """Node pools as ARM takes them.
 
-An update resends a pool whole, with a count and a version that AKS may have moved since. So a pool that
-runs as declared ignores those two, and one that is being edited is sent with the count that it has now.
+An update resends a pool whole, with a count and a version that AKS may have moved since. So those two are
+ignored while no update is due, and an update is sent with the count that the pool has now.
 """
 
 from typing import Any
@@ -10,6 +10,7 @@ import pulumi
 from pulumi_azure_native import containerservice
 
 from keylatch.azure.placement import group_and_name
+from keylatch.azure.updates import update_is_due
 from keylatch.resources.base import unprotected
 from keylatch.resources.component import Component
 from keylatch.rules.node_pools import AUTOMATIC_VM_SIZE, SURGE_PERCENT, NodePool
@@ -23,6 +24,8 @@ FIXED_AT_CREATION = (
     "enableEncryptionAtHost",
     "vnetSubnetID",
 )
+_POOL = "azure-native:containerservice:AgentPool"
+_MOVED_BY_AKS = ["count", "orchestratorVersion"]
 
 
 def pool_properties(
@@ -48,7 +51,7 @@ def pool_properties(
         "node_taints": list(pool.taints),
         "orchestrator_version": version,
         "vnet_subnet_id": subnet_id,
-        "upgrade_settings": containerservice.AgentPoolUpgradeSettingsArgs(max_surge=f"{SURGE_PERCENT}%"),
+        "upgrade_settings": {"max_surge": f"{SURGE_PERCENT}%"},
     }
 
 
@@ -61,9 +64,13 @@ def runs_as_declared(pool: NodePool, version: str | None, running: FoundPool | N
         sized = running.max_count is None and running.count == pool.limits.min
     return (
         sized
-        and (version is None or f"{running.version}.".startswith(f"{version}."))
+        and runs_version(running, version)
         and (running.labels, sorted(running.taints)) == (dict(pool.labels), sorted(pool.taints))
     )
+
+
+def runs_version(running: FoundPool, version: str | None) -> bool:
+    return version is None or f"{running.version}.".startswith(f"{version}.")
 
 
 def user_pool(
@@ -77,18 +84,24 @@ def user_pool(
     running: FoundPool | None,
 ) -> containerservice.AgentPool:
     """A resource of its own, since AKS refuses a new pool in an update of the cluster."""
+    own_name = f"{owner.pulumi_resource_name}/pools/{name}"
+    settings = {"agent_pool_name": name, "mode": "User", **pool_properties(pool, version, subnet_id, running)}
+    is_resting = runs_as_declared(pool, version, running) and not update_is_due(
+        containerservice.AgentPool,
+        owner.deployed_child(own_name, _POOL),
+        settings,
+        apart_from=[*_MOVED_BY_AKS, "resourceName"],
+    )
     options = pulumi.ResourceOptions(
-        ignore_changes=["count", "orchestratorVersion"] if runs_as_declared(pool, version, running) else [],
+        ignore_changes=_MOVED_BY_AKS if is_resting else [],
         replace_on_changes=list(FIXED_AT_CREATION),
         delete_before_replace=True,
     )
     parent = cluster_id.apply(group_and_name)
     return containerservice.AgentPool(
-        f"{owner.pulumi_resource_name}/pools/{name}",
-        agent_pool_name=name,
+        own_name,
         resource_group_name=parent[0],
         resource_name_=parent[1],
-        mode="User",
-        **pool_properties(pool, version, subnet_id, running),
+        **settings,
         opts=unprotected(owner.child()).merge(options),
     )

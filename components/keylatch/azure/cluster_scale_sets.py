@@ -3,12 +3,13 @@
 Builds: the plugin's resource that switches those identities on and grants them, then its gate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
 
-from keylatch.azure.arm_cluster import digest
+from keylatch.azure.arm_pools import pool_properties
+from keylatch.azure.arm_vault import fingerprint
 from keylatch.azure.cluster_args import KubernetesClusterArgs, VaultMount
 from keylatch.azure.exclusive_access import ledger_of
 from keylatch.azure.vault import Vault
@@ -16,7 +17,7 @@ from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import Gate, PluginResource, carry, unprotected
 from keylatch.resources.component import Component
 from keylatch.rules.vault_access import Intent, Permissions, access_for, permissions_for
-from keylatch.schema.clusters import CLUSTER_TAG, SCALE_SET_GATE, SCALE_SET_IDENTITY
+from keylatch.schema.clusters import SCALE_SET_GATE, SCALE_SET_IDENTITY
 
 
 def scale_set_identities(
@@ -25,18 +26,21 @@ def scale_set_identities(
     mounts: Sequence[VaultMount],
     *,
     cluster_id: pulumi.Output[str],
-    cluster_tags: pulumi.Output[Any],
+    settings: Mapping[str, Any],
     pools: Sequence[pulumi.Resource],
 ) -> tuple[pulumi.Output[dict[str, str]], list[pulumi.Resource]]:
     """The principal ids by scale set, and what must be done before the mounts work."""
     name, plugin = f"{owner.pulumi_resource_name}/scale-sets", azure_plugin(owner)
     access = _access(mounts)
     objects = [resource for mount in mounts for resource in mount.source.resources]
+    declared = {
+        entry: pool_properties(pool, args.version, None, None) for entry, pool in args.all_pools.items()
+    }
     inputs = {
         **access,
         "cluster_id": cluster_id,
         "pools": sorted(args.all_pools),
-        "watched": cluster_tags.apply(lambda tags: digest([tags.get(CLUSTER_TAG), dict(args.pools)])),
+        "watched": fingerprint(settings, declared),
     }
     options = unprotected(owner.child(*pools, *objects, provider=plugin))
     identities = PluginResource(SCALE_SET_IDENTITY, name, inputs, options)

@@ -1,10 +1,9 @@
-"""Containers and volumes, in the form that the provider takes."""
+"""Containers and volumes, in the form that the provider takes. They are plain mappings, to be hashed."""
 
 import base64
 from typing import TYPE_CHECKING, Any
 
 import pulumi
-from pulumi_azure_native import containerinstance as aci
 
 from keylatch.azure.container_group_args import (
     Container,
@@ -20,46 +19,43 @@ if TYPE_CHECKING:
     from keylatch.azure.container_group_args import Volume
 
 
-def container(name: str, args: Container, default_env: Texts) -> aci.ContainerArgs:
-    ports = [aci.ContainerPortArgs(port=each.port, protocol=each.protocol.upper()) for each in args.listening]
-    return aci.ContainerArgs(
+def container(name: str, args: Container, default_env: Texts) -> dict[str, Any]:
+    ports = [{"port": each.port, "protocol": each.protocol.upper()} for each in args.listening]
+    return {
         **_process(name, args, default_env),
-        resources=aci.ResourceRequirementsArgs(
-            requests=aci.ResourceRequestsArgs(cpu=args.cpu, memory_in_gb=args.memory_gb)
-        ),
-        ports=ports or None,
-        liveness_probe=_probe(args.liveness_probe),
-        readiness_probe=_probe(args.readiness_probe),
-    )
+        "resources": {"requests": {"cpu": args.cpu, "memory_in_gb": args.memory_gb}},
+        "ports": ports or None,
+        "liveness_probe": _probe(args.liveness_probe),
+        "readiness_probe": _probe(args.readiness_probe),
+    }
 
 
-def init_container(name: str, args: InitContainer) -> aci.InitContainerDefinitionArgs:
-    return aci.InitContainerDefinitionArgs(**_process(name, args, {}))
+def init_container(name: str, args: InitContainer) -> dict[str, Any]:
+    return _process(name, args, {})
 
 
-def volume(name: str, source: "Volume") -> aci.VolumeArgs:
+def volume(name: str, source: "Volume") -> dict[str, Any]:
     if isinstance(source, EmptyVolume):
-        return aci.VolumeArgs(name=name, empty_dir={})
+        return {"name": name, "empty_dir": {}}
     if isinstance(source, SecretVolume):
         files = {file: pulumi.Output.secret(text).apply(_base64) for file, text in source.files.items()}
-        return aci.VolumeArgs(name=name, secret=files)
-    share = aci.AzureFileVolumeArgs(
-        share_name=source.name,
-        storage_account_name=source.account_name,
-        storage_account_key=source.account_key,
-    )
-    return aci.VolumeArgs(name=name, azure_file=share)
+        return {"name": name, "secret": files}
+    share = {
+        "share_name": source.name,
+        "storage_account_name": source.account_name,
+        "storage_account_key": source.account_key,
+    }
+    return {"name": name, "azure_file": share}
 
 
 def _process(name: str, args: InitContainer, default_env: Texts) -> dict[str, Any]:
     plain = {key: value for key, value in {**default_env, **args.env}.items() if key not in args.secure_env}
-    variables = [aci.EnvironmentVariableArgs(name=key, value=value) for key, value in plain.items()]
+    variables = [{"name": key, "value": value} for key, value in plain.items()]
     variables += [
-        aci.EnvironmentVariableArgs(name=key, secure_value=pulumi.Output.secret(value))
-        for key, value in args.secure_env.items()
+        {"name": key, "secure_value": pulumi.Output.secret(value)} for key, value in args.secure_env.items()
     ]
     mounts = [
-        aci.VolumeMountArgs(name=volume_name, mount_path=mount.path, read_only=mount.read_only)
+        {"name": volume_name, "mount_path": mount.path, "read_only": mount.read_only}
         for volume_name, mount in args.mounted.items()
     ]
     registry = args.registry
@@ -72,26 +68,24 @@ def _process(name: str, args: InitContainer, default_env: Texts) -> dict[str, An
     }
 
 
-def _probe(probe: Probe | None) -> aci.ContainerProbeArgs | None:
+def _probe(probe: Probe | None) -> dict[str, Any] | None:
     if probe is None:
         return None
     check = probe.check
-    return aci.ContainerProbeArgs(
-        http_get=_request(check) if isinstance(check, HttpGet) else None,
-        exec_=None if isinstance(check, HttpGet) else aci.ContainerExecArgs(command=list(check)),
-        initial_delay_seconds=probe.initial_delay_seconds,
-        period_seconds=probe.period_seconds,
-        timeout_seconds=probe.timeout_seconds,
-        failure_threshold=probe.failure_threshold,
-        success_threshold=probe.success_threshold,
-    )
+    return {
+        "http_get": _request(check) if isinstance(check, HttpGet) else None,
+        "exec_": None if isinstance(check, HttpGet) else {"command": list(check)},
+        "initial_delay_seconds": probe.initial_delay_seconds,
+        "period_seconds": probe.period_seconds,
+        "timeout_seconds": probe.timeout_seconds,
+        "failure_threshold": probe.failure_threshold,
+        "success_threshold": probe.success_threshold,
+    }
 
 
-def _request(get: HttpGet) -> aci.ContainerHttpGetArgs:
-    headers = [aci.HttpHeaderArgs(name=name, value=value) for name, value in get.headers.items()]
-    return aci.ContainerHttpGetArgs(
-        port=get.port, path=get.path, scheme=get.scheme, http_headers=headers or None
-    )
+def _request(get: HttpGet) -> dict[str, Any]:
+    headers = [{"name": name, "value": value} for name, value in get.headers.items()]
+    return {"port": get.port, "path": get.path, "scheme": get.scheme, "http_headers": headers or None}
 
 
 def _base64(text: str) -> str:

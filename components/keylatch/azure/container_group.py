@@ -9,6 +9,7 @@ Builds, in this order:
 
 import json
 import os
+from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -36,6 +37,7 @@ from keylatch.schema.container_groups import CONTAINER_GROUP_TAGS, RUNNING_GATE
 if TYPE_CHECKING:
     from keylatch.azure.container_group_args import Volume
 
+_GROUP = "azure-native:containerinstance:ContainerGroup"
 _LAYOUT_TAG = "keylatch-layout"
 # The provider knows of none of these, and would send an update that Azure refuses. See "Update containers in
 # Azure Container Instances". `replace_on_changes` cannot name a list's length, so a tag stands for that.
@@ -78,8 +80,8 @@ class ContainerGroup(Component):
         self._subject = f"The container group {self.entry}"
         with refusing(self._subject):
             check_container_group(name, args)
-        self._protects_encryption = args.encryption_key is not None and bool(
-            args.protect_encryption or (opts and opts.protect)
+        self._protects_encryption = args.encryption_key is not None and (
+            args.protect_encryption or self.is_protected
         )
         self.identity = args.identity or self._own_identity()
 
@@ -133,28 +135,33 @@ class ContainerGroup(Component):
         else:
             assert identity is not None
             grant = grant_encryption(key, identity, rules.KEY_NEEDS, protect=self._protects_encryption)
-        properties = aci.EncryptionPropertiesArgs(
+        version: pulumi.Output[str] = grant.carry(key.version)
+        properties = {
             # Without the slash, as Microsoft's examples and Terraform's provider send it.
-            vault_base_url=key.vault.uri.apply(lambda uri: uri.rstrip("/")),
-            key_name=key.name,
-            key_version=grant.carry(key.version),
+            "vault_base_url": key.vault.uri.apply(lambda uri: uri.rstrip("/")),
+            "key_name": key.name,
+            "key_version": version,
             # Attaching the identity is not enough. Unless it is named here too, Azure reaches for the key as
             # its own principal, and answers a bare 500.
-            identity=identity.id if identity and not principal else None,
-        )
+            "identity": identity.id if identity and not principal else None,
+        }
         return {"encryption_properties": properties}
 
     def _network(self) -> dict[str, Any]:
         args, subnet = self.args, self.args.subnet
         ports = [
-            aci.PortArgs(port=each.port, protocol=each.protocol.upper())
-            for each in args.outline.exposed_ports
+            {"port": each.port, "protocol": each.protocol.upper()} for each in args.outline.exposed_ports
         ]
         address = None
         # An address must have a port. A group in a subnet that only calls out is sent without one.
         if ports and (subnet or args.public):
             kind = "Public" if args.public else "Private"
-            address = aci.IpAddressArgs(type=kind, ports=ports, dns_name_label=args.dns_label)
+            address = {
+                "type": kind,
+                "ports": ports,
+                "dns_name_label": args.dns_label,
+                "auto_generated_domain_name_label_scope": "Unsecure",
+            }
         if subnet is None:
             return {"ip_address": address}
 
@@ -170,9 +177,9 @@ class ContainerGroup(Component):
         servers = list(subnet.dns_servers)
         return {
             "ip_address": address,
-            "subnet_ids": [aci.ContainerGroupSubnetIdArgs(id=subnet_id)],
+            "subnet_ids": [{"id": subnet_id}],
             # A group does not inherit its network's DNS servers.
-            "dns_config": aci.DnsConfigurationArgs(name_servers=servers) if servers else None,
+            "dns_config": {"name_servers": servers} if servers else None,
         }
 
     def _check_cloud(self, environment: str | None) -> None:
@@ -182,22 +189,22 @@ class ContainerGroup(Component):
     def _workload(self) -> dict[str, Any]:
         args, identity = self.args, self.identity
         log_ins = [
-            aci.ImageRegistryCredentialArgs(
-                server=server, username=log_in.username, password=pulumi.Output.secret(log_in.password)
-            )
+            {"server": server, "username": log_in.username, "password": pulumi.Output.secret(log_in.password)}
             for server, log_in in args.registry_logins.items()
         ]
         attached, default_env = None, {}
         if identity:
             reading = [gate for each in args.reads for gate in each.grant_read(identity).gates]
-            attached = aci.ContainerGroupIdentityArgs(
-                type=aci.ResourceIdentityType.USER_ASSIGNED,
-                user_assigned_identities=[carry(identity.id, *reading)],
-            )
+            identity_id: pulumi.Output[str] = carry(identity.id, *reading)
+            attached = {
+                "type": "UserAssigned",
+                "user_assigned_identities": [identity_id],
+            }
             log_ins += [
-                aci.ImageRegistryCredentialArgs(
-                    server=registry.grant_pull(identity).carry(registry.login_server), identity=identity.id
-                )
+                {
+                    "server": registry.grant_pull(identity).carry(registry.login_server),
+                    "identity": identity.id,
+                }
                 for registry in args.registries
             ]
             if args.reads or args.identity:
@@ -229,11 +236,23 @@ class ContainerGroup(Component):
             rules.check_zone(str(self.args.zone), region.name, region.zones)
         return str(self.args.zone)
 
-    def _diagnostics(self) -> aci.ContainerGroupDiagnosticsArgs | None:
+    def _diagnostics(self) -> dict[str, Any] | None:
         if (workspace := self.args.log_workspace) is None:
             return None
-        logs = aci.LogAnalyticsArgs(workspace_id=workspace.customer_id, workspace_key=workspace.shared_key)
-        return aci.ContainerGroupDiagnosticsArgs(log_analytics=logs)
+        logs = {"workspace_id": workspace.customer_id, "workspace_key": workspace.shared_key}
+        return {"log_analytics": logs}
+
+    def _leaves_its_range(self) -> bool:
+        """The engine hands an ignored address on to a replacement, which could not have it."""
+        deployed, subnet = self.deployed_child(f"{self.pulumi_resource_name}-", _GROUP), self.args.subnet
+        address = (deployed.outputs.get("ipAddress") if deployed else None) or {}
+        try:
+            ip = ip_address(address.get("ip") or "")
+        except ValueError:
+            return False
+        if subnet is None:
+            return bool(address.get("type") != "Public")
+        return not any(ip in each for each in subnet.facts.ranges)
 
     def _group(self, definition: dict[str, Any]) -> aci.ContainerGroup:
         args, tags = self.args, self.args.tags or {}
@@ -246,6 +265,11 @@ class ContainerGroup(Component):
             # Any update restarts the containers, so a new value for a tag is left to the step that follows.
             ignore_changes=[f"tags[{json.dumps(name, ensure_ascii=False)}]" for name in tags],
         )
+        # Nor is a provider's new API version worth a restart, or a job's running again.
+        options = options.merge(pulumi.ResourceOptions(ignore_changes=["azureApiVersion"]))
+        if definition["ip_address"] and not self._leaves_its_range():
+            # A restart can move the address, and a refresh then copies it into the inputs.
+            options = options.merge(pulumi.ResourceOptions(ignore_changes=["ipAddress.ip"]))
         # Azure turns a group away while it links another to the same subnet, and the provider does not retry.
         neighbours = args.subnet.container_groups if args.subnet else []
         group = _ContainerGroup(
@@ -263,4 +287,10 @@ class ContainerGroup(Component):
 
 def _fingerprint(definition: dict[str, Any]) -> str:
     """Secret, like any output of a secret, when the definition holds one."""
-    return digest(json.dumps(definition, default=vars, sort_keys=True))
+    return digest(json.dumps({name: _as_sent(part) for name, part in definition.items()}, sort_keys=True))
+
+
+def _as_sent(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_sent(each) for name, each in value.items() if each is not None}
+    return [*map(_as_sent, value)] if isinstance(value, list) else value

@@ -15,11 +15,12 @@ from typing import Any
 import pulumi
 from pulumi_azure_native import containerservice
 
-from keylatch.azure.arm_cluster import ADD_ON, ClusterParts, arm_cluster, find_running
+from keylatch.azure.arm_cluster import arm_cluster, find_running
 from keylatch.azure.arm_pools import user_pool
 from keylatch.azure.cluster_args import KubernetesClusterArgs
 from keylatch.azure.cluster_checks import check_cluster, checked_location
 from keylatch.azure.cluster_scale_sets import scale_set_identities
+from keylatch.azure.cluster_settings import ADD_ON, ClusterParts, cluster_settings
 from keylatch.azure.cluster_workload import ClusterWorkload, Reader, grant_mounts
 from keylatch.azure.encryption import grant_encryption, own_identity
 from keylatch.azure.managed_identity import ManagedIdentity
@@ -90,7 +91,7 @@ class KubernetesCluster(Component):
             if args.version and running.version and not args.allow_replace:
                 check_upgrade(running.version, args.version)
 
-        parts = self._prepare(ranges, upgrades, protect=bool(opts and opts.protect))
+        parts = self._prepare(ranges, upgrades, protect=self.is_protected)
         self.cluster = arm_cluster(self, args, parts, running)
         self._read_outputs()
         self.pools = {
@@ -107,7 +108,7 @@ class KubernetesCluster(Component):
         }
         self._admit_admins()
         self._send_logs()
-        node = self._node_reader()
+        node = self._node_reader(parts)
         self.workloads = {
             entry: ClusterWorkload(self, args, entry, issuer=self.oidc_issuer, node=node)
             for entry in args.workloads
@@ -236,7 +237,7 @@ class KubernetesCluster(Component):
             opts=unprotected(self.child()),
         )
 
-    def _node_reader(self) -> Reader | None:
+    def _node_reader(self, parts: ClusterParts) -> Reader | None:
         args = self._args
         mounts = [mount for workload in args.workloads.values() for mount in workload.mounts]
         self.scale_set_identities = pulumi.Output.from_input({})
@@ -248,7 +249,7 @@ class KubernetesCluster(Component):
                 args,
                 mounts,
                 cluster_id=self.id,
-                cluster_tags=self.cluster.tags,
+                settings=cluster_settings(args, parts),
                 pools=list(self.pools.values()),
             )
             return Reader("", ready)

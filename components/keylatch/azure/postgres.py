@@ -22,6 +22,7 @@ from keylatch.azure.postgres_args import DatabaseArgs, PostgresArgs, check_postg
 from keylatch.azure.postgres_contents import ServerContents
 from keylatch.azure.private_dns_zone import PrivateDnsZone, PrivateDnsZoneArgs
 from keylatch.azure.region import Region, region_of
+from keylatch.azure.updates import api_version
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import Gate, PluginResource, carry, refusing, unprotected
 from keylatch.resources.component import Component
@@ -37,10 +38,11 @@ __all__ = ["DatabaseArgs", "Postgres", "PostgresArgs"]
 
 _PASSWORD_TAG = "keylatch-password-secret"
 _MODES = {None: "Disabled", "zoneRedundant": "ZoneRedundant", "sameZone": "SameZone"}
-# A refresh copies these into the inputs, where a change of the first two would replace the server.
+# A refresh copies these into the inputs, where a change of the first three can replace the server.
 _SET_ELSEWHERE = [
     "administratorLogin",
     "availabilityZone",
+    "sourceServerResourceId",
     "highAvailability.standbyAvailabilityZone",
     "maintenanceWindow",
 ]
@@ -86,11 +88,13 @@ class Postgres(Component):
             provider=self._plugin,
         )
 
-        settings = {**self._settings(), **self._encryption(protect=bool(opts and opts.protect))}
+        settings = {**self._settings(), **self._encryption(protect=self.is_protected)}
         hub_zone_id = args.dns_zone and args.dns_zone.id_as(
             pulumi.Output.concat(".", suffix), by=f"The server {name}"
         )
-        watched = fingerprint(settings, hub_zone_id, args.storage_gb, args.auto_grow)
+        # The provider also resends the server when it moves to a new API version.
+        sent_with = api_version(dbforpostgresql.Server)
+        watched = fingerprint(settings, hub_zone_id, args.storage_gb, args.auto_grow, sent_with)
         plan = self._plan(watched, guard)
         server_name = plan.output("server_name")
 

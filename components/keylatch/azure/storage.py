@@ -70,8 +70,11 @@ class Storage(StorageAccount):
             default_to_o_auth_authentication=True,
             network_rule_set=_network_rules(args.firewall),
             tags=args.tags,
-            **self._encryption(protect=bool(opts and opts.protect)),
-            opts=guard.options().merge(guard.new_one_first(args.name)),
+            **self._encryption(protect=self.is_protected),
+            # A refresh copies the upgrade to Data Lake into the inputs, where it would replace the account.
+            opts=guard.options()
+            .merge(guard.new_one_first(args.name))
+            .merge(pulumi.ResourceOptions(ignore_changes=["isHnsEnabled"])),
         )
         guard.watch(self.account)
         self.id, self.name = self.account.id, self.account.name

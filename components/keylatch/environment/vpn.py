@@ -20,6 +20,7 @@ class VpnSection(Section):
             sku=settings.sku,
             audience=settings.audience,
             name=settings.name,
+            allow_replace=settings.allow_replace,
             tags=entry_tags(self.stack, settings.tags),
         )
         self.gateway = VpnGateway("vpn", args)

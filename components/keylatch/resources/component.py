@@ -43,6 +43,11 @@ class Component(pulumi.ComponentResource):
         """What the program calls it now, for messages."""
         return self._names.entry
 
+    @property
+    def is_protected(self) -> bool:
+        """By its own `protect` or by a parent's. The SDK has no public way to read the inherited option."""
+        return bool(self._protect)
+
     def child(
         self,
         *depends_on: pulumi.Resource,

@@ -18,8 +18,20 @@ Sku = Literal["VpnGw1AZ", "VpnGw2AZ", "VpnGw3AZ", "VpnGw4AZ", "VpnGw5AZ"]
 GATEWAY = ResourceName("VPN gateway", 1, 80, *NETWORKING, separator="-")
 
 
+_SIZES = {
+    "Generation1": ("VpnGw1AZ", "VpnGw2AZ", "VpnGw3AZ"),
+    "Generation2": ("VpnGw2AZ", "VpnGw3AZ", "VpnGw4AZ", "VpnGw5AZ"),
+}
+
+
 def generation_of(sku: Sku) -> str:
-    return "Generation1" if sku == "VpnGw1AZ" else "Generation2"
+    """For a new gateway."""
+    return "Generation2" if sku in _SIZES["Generation2"] else "Generation1"
+
+
+def can_resize(generation: str, old: str, new: Sku) -> bool:
+    """Azure resizes within a generation. It moves a gateway of any size to Generation2 by itself."""
+    return old == new or new in _SIZES.get(generation, ())
 
 
 def check_group(subnet: ArmId, group: str | None) -> None:

@@ -3,14 +3,7 @@
 from pydantic import Field
 
 from keylatch.schema.base import FunctionType, GateState, Properties, ResourceType, State
-
-CLUSTER_TAG = "keylatch-cluster"
-"""Holds `<which cluster>.<its system pool's fixed settings>.<all its settings>`, as digests."""
-
-
-class FindClusterArguments(Properties):
-    marks: list[str]
-    """What the first part of its `CLUSTER_TAG` may be."""
+from keylatch.schema.foundations import ById
 
 
 class FoundPool(Properties):
@@ -24,14 +17,13 @@ class FoundPool(Properties):
 
 
 class FoundCluster(Properties):
-    """All empty when there is none yet."""
+    """All empty when there is none."""
 
-    tag: str = ""
     version: str = ""
     pools: dict[str, FoundPool] = Field(default_factory=dict)
 
 
-FIND_CLUSTER = FunctionType("keylatch:azure:findCluster", FindClusterArguments, FoundCluster)
+FIND_CLUSTER = FunctionType("keylatch:azure:findCluster", ById, FoundCluster)
 
 
 class ClusterCreatorGrantInputs(Properties):

@@ -22,7 +22,7 @@ class PostgresPlanInputs(Properties):
     administrators: dict[str, str]
     """Each principal's role, by the principal's name."""
     watched: str
-    """Changes with the server's settings, so that every update is sent with fresh values."""
+    """Changes with the server's settings and API version, so that every update is sent with fresh values."""
 
     _migrate = field_validator("identifying", mode="before")(migrated)
 

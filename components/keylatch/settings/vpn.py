@@ -27,11 +27,13 @@ class VpnSettings(Model):
     routes: tuple[AddressRange, ...] = ()
     """What clients send through the tunnel, beside the network's own ranges."""
     sku: vpn.Sku = "VpnGw1AZ"
-    """Its size. A change to or from VpnGw1AZ replaces the gateway."""
+    """Its size. A change to a size that its generation lacks replaces the gateway."""
     audience: Guid | None = None
     """The client id of an application that limits who connects. Left out: anyone in the tenant may."""
     name: str | None = None
     """Its name in Azure. Left out: `vpn` and a random suffix."""
+    allow_replace: bool = False
+    """Lets an edit replace the gateway, which voids every client's profile."""
     tags: Tags = {}
     """Added to the stack's tags."""
 

@@ -49,18 +49,12 @@ class Clusters:
     def __init__(self, arm: Arm) -> None:
         self._arm = arm
 
-    def visible_in(self, subscription_id: str) -> list[Json]:
-        path = f"/subscriptions/{subscription_id}/providers/Microsoft.ContainerService/managedClusters"
-        try:
-            return list(self._arm.each(path, _CLUSTERS_API))
-        except HttpResponseError as error:
-            if error.error and error.error.code in ("AuthorizationFailed", "MissingSubscriptionRegistration"):
-                return []
-            raise
+    def find(self, cluster_id: str) -> Json | None:
+        return self._arm.find(cluster_id, _CLUSTERS_API)
 
     def scale_sets(self, cluster_id: str) -> list[ScaleSet]:
         """Empty until the node resource group is there."""
-        cluster = self._arm.find(cluster_id, _CLUSTERS_API)
+        cluster = self.find(cluster_id)
         if cluster is None:
             return []
         subscription = "/".join(cluster_id.split("/")[:3])

@@ -1,30 +1,25 @@
-"""Finds the running cluster by its tag: a program knows neither its own state nor an automatic name."""
+"""Reads the version and the pools of a deployed cluster, which AKS moves by itself."""
 
 from keylatch.cloud.azure.arm import Json
 from keylatch.cloud.azure.clusters import Clusters
 from keylatch.plugin.azure.worker import AzureWorker
 from keylatch.plugin.handler import Function
-from keylatch.schema.clusters import CLUSTER_TAG, FIND_CLUSTER, FindClusterArguments, FoundCluster, FoundPool
+from keylatch.schema.clusters import FIND_CLUSTER, FoundCluster, FoundPool
+from keylatch.schema.foundations import ById
 
 
-class FindCluster(AzureWorker, Function[FindClusterArguments, FoundCluster]):
+class FindCluster(AzureWorker, Function[ById, FoundCluster]):
     type = FIND_CLUSTER
 
-    def call(self, arguments: FindClusterArguments) -> FoundCluster:
-        clusters = self.attempt(
-            "the list of clusters",
-            lambda: Clusters(self.azure.arm).visible_in(self.azure.sign_in.subscription_id),
+    def call(self, arguments: ById) -> FoundCluster:
+        cluster = self.attempt("the cluster", lambda: Clusters(self.azure.arm).find(arguments.id))
+        if cluster is None:
+            return FoundCluster()
+        properties = cluster["properties"]
+        return FoundCluster(
+            version=properties.get("currentKubernetesVersion") or "",
+            pools={pool["name"]: _pool(pool) for pool in properties.get("agentPoolProfiles") or ()},
         )
-        for cluster in clusters:
-            tag = (cluster.get("tags") or {}).get(CLUSTER_TAG, "")
-            if tag.partition(".")[0] in arguments.marks:
-                properties = cluster["properties"]
-                return FoundCluster(
-                    tag=tag,
-                    version=properties.get("currentKubernetesVersion") or "",
-                    pools={pool["name"]: _pool(pool) for pool in properties.get("agentPoolProfiles") or ()},
-                )
-        return FoundCluster()
 
 
 def _pool(profile: Json) -> FoundPool:

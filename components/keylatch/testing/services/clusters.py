@@ -1,7 +1,7 @@
 """AKS clusters, their pools, disk encryption sets and logs, and a subscription's features."""
 
 from keylatch.rules.clusters import CLUSTER_ADMIN, CLUSTER_USER
-from keylatch.schema.clusters import CLUSTER_TAG, FoundCluster, FoundPool
+from keylatch.schema.clusters import FoundCluster, FoundPool
 from keylatch.testing.access.azure import Role
 from keylatch.testing.mock import Call, Values, guid, look_up
 from keylatch.testing.services.arm import DEPLOYER_ID, arm_resource, subscription, tenant_id
@@ -36,19 +36,16 @@ def _cluster(call: Call) -> Values:
 def _find(call: Call) -> Values:
     """The cluster of the deployment that this one updates, as it was made."""
     resources = call.world.resources
-    for cluster in (each for each in resources if each.type == _CLUSTER and each.id):
-        tag = cluster.outputs.get("tags", {}).get(CLUSTER_TAG, "")
-        if tag.partition(".")[0] in call.inputs["marks"]:
-            version = cluster.outputs["currentKubernetesVersion"]
-            pools = {profile["name"]: profile for profile in cluster.inputs["agentPoolProfiles"]}
-            pools |= {
-                each.inputs["agentPoolName"]: each.inputs
-                for each in resources
-                if each.type == _POOL and each.parent is cluster.parent
-            }
-            running = {name: _running(pool, version) for name, pool in pools.items()}
-            return FoundCluster(tag=tag, version=version, pools=running).to_wire()
-    return FoundCluster().to_wire()
+    cluster = next(each for each in resources if each.type == _CLUSTER and each.id == call.inputs["id"])
+    version = cluster.outputs["currentKubernetesVersion"]
+    pools = {profile["name"]: profile for profile in cluster.inputs["agentPoolProfiles"]}
+    pools |= {
+        each.inputs["agentPoolName"]: each.inputs
+        for each in resources
+        if each.type == _POOL and each.parent is cluster.parent
+    }
+    running = {name: _running(pool, version) for name, pool in pools.items()}
+    return FoundCluster(version=version, pools=running).to_wire()
 
 
 def _running(pool: Values, version: str) -> FoundPool:

@@ -1,10 +1,19 @@
 """VPN gateways."""
 
 from keylatch.rules.vpn import GATEWAY_TYPE
+from keylatch.testing.mock import Call, Values
 from keylatch.testing.services.arm import arm_resource
 
-RESOURCES = {
-    "azure-native:network:VirtualNetworkGateway": lambda call: arm_resource(
-        call, GATEWAY_TYPE, "virtualNetworkGatewayName"
+_GATEWAY = "azure-native:network:VirtualNetworkGateway"
+
+
+def _find(call: Call) -> Values:
+    """The gateway of the deployment that this one updates, as it was made."""
+    made = next(
+        each for each in call.world.resources if each.type == _GATEWAY and each.id == call.inputs["id"]
     )
-}
+    return {"sku": made.inputs["sku"]["name"], "generation": made.inputs["vpnGatewayGeneration"]}
+
+
+RESOURCES = {_GATEWAY: lambda call: arm_resource(call, GATEWAY_TYPE, "virtualNetworkGatewayName")}
+FUNCTIONS = {"keylatch:azure:findVpnGateway": _find}
