@@ -7,6 +7,7 @@ from keylatch.cli.doctor import examination
 from keylatch.cli.doctor.azure_subscription import TYPES_BY_SECTION
 from keylatch.cli.doctor.findings import ok
 from keylatch.cli.doctor.state import State
+from keylatch.rules.kms_keys import recovery_command
 from keylatch.settings.stack import Stack
 from tests.support.clients import Clients
 from tests.support.commands import keylatch
@@ -180,7 +181,7 @@ def test_only_what_has_this_stacks_tag_and_no_other_owner_is_a_stray(doctor, san
     group = f"/subscriptions/{sandbox.azure.subscription_id}/resourceGroups/half-made"
     assert re.findall(r"(\S+) carries this stack's tag", found) == [group, lost, key, topic]
     # A colleague's stack of the same name, in a backend of their own, would look just like this.
-    assert re.findall(r"\b(?:az|aws) .*", found) == []
+    assert re.findall(r"\b(?:az|aws) .*", found) == [recovery_command(leaving)]
     assert re.findall("It may hold (.*), which", found) == [
         "other resources",
         "keys, secrets and certificates",

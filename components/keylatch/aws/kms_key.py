@@ -33,8 +33,6 @@ from keylatch.schema import aws as schema
 T = TypeVar("T")
 
 _Key = aws.kms.Key | aws.kms.ExternalKey | aws.kms.ReplicaKey | aws.kms.ReplicaExternalKey
-# The provider never clears a description, so there is always one to go back to.
-_DESCRIPTION = "Managed by Keylatch"
 _POLICY_LISTS = ("administrators", "users", "services", "statements")
 
 
@@ -79,7 +77,9 @@ class KmsKey(KmsGrants):
         if self._expired and plan.valid_to:
             pulumi.log.warn(kms_material.expiry_warning(plan.valid_to), self)
         self._tags = self._checked(dict(args.tags), kms_keys.aws_tags)
-        self._description = self._checked(args.description or _DESCRIPTION, kms_keys.description)
+        self._description = self._checked(
+            args.description or kms_keys.DEFAULT_DESCRIPTION, kms_keys.description
+        )
         self._material: pulumi.Output[str] | None = None
         if args.material is not None:
             encoded = self._checked(args.material, lambda text: kms_material.material(text, args.spec))

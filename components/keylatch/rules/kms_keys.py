@@ -10,6 +10,8 @@ from keylatch.rules.arns import Arn
 from keylatch.rules.partitions import PARTITIONS, partition_of, region_name
 from keylatch.rules.refusal import Refusal
 
+# The provider never clears a description, so there is always one to go back to.
+DEFAULT_DESCRIPTION = "Managed by Keylatch"
 SYMMETRIC = "SYMMETRIC_DEFAULT"
 ENCRYPT, SIGN, MAC = "ENCRYPT_DECRYPT", "SIGN_VERIFY", "GENERATE_VERIFY_MAC"
 AGREE = "KEY_AGREEMENT"

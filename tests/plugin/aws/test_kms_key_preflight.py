@@ -104,6 +104,7 @@ def test_adoption_adds_the_stacks_tags_during_up_and_not_before(kms, preflight):
 def test_a_key_that_is_missing_or_being_deleted_cannot_be_adopted(kms, preflight):
     key = new_key(kms)
     kms.schedule_key_deletion(KeyId=key)
-    for arn, cause in ((key, "it is PendingDeletion"), (f"{key[:-12]}{'0' * 12}", "there is no such key")):
+    recovery = f"it is PendingDeletion. Run: aws kms cancel-key-deletion --key-id {key}"
+    for arn, cause in ((key, recovery), (f"{key[:-12]}{'0' * 12}", "there is no such key")):
         with pytest.raises(Refusal, match=cause):
             previewed(preflight, None, {"adoption": adopting(arn)})

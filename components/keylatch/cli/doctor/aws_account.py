@@ -1,11 +1,13 @@
 """Who is signed in to AWS, and which keys and topics earlier runs left."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from typing import Any
 
 from botocore.exceptions import ClientError
 
 from keylatch.cli.aws_calls import AwsCalls, aws_setting
+from keylatch.cli.doctor.deleted import deleted_key
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, unexplained
 from keylatch.cli.doctor.state import State
@@ -41,17 +43,22 @@ class Account:
         regions = {region for key in self._stack.kms_keys.values() for region in key.replicas}
         regions |= {region for each in self._state.creating("aws") if (region := each.region)}
         tagged: list[str] = []
+        deleted: list[Finding] = []
         closed = 0
         for region in sorted({self.calls.selectors.region or "", *regions}):
             for key in self._keys_outside_state(region):
-                owner = self._owner(key)
+                owner, found = self._owner(key)
                 closed += owner is None
-                tagged += [key] if owner == tag else []
+                if not found.get("KeyState", "").endswith("Deletion"):
+                    tagged += [key] if owner == tag else []
+                elif owner == tag or self._state.names_of_deleted(key) is not None:
+                    deleted.append(deleted_key(found, self._stack, self._state))
         findings = [*self._judged_keys(tagged)]
         if self._stack.mail_feedback or any("sns/" in each.type for each in self._state.creating("aws")):
             topics = self.calls.attempt("the topics", lambda: self._topics_outside_state(tag))
             findings += map(self._judged_topic, topics)
         yield from findings or [ok("Nothing carries this stack's tag without being in its state.")]
+        yield from deleted
         if closed:
             yield warning(
                 f"The tags of {closed} other keys in the account could not be read.",
@@ -136,19 +143,19 @@ class Account:
             tagged += [topic] if {"Key": STACK_TAG, "Value": tag} in tags else []
         return tagged
 
-    def _owner(self, key: str) -> str | None:
-        """The stack in its tag, if it has one and is staying. None if its policy does not let us see."""
+    def _owner(self, key: str) -> tuple[str | None, Mapping[str, Any]]:
+        """The stack in its tag, or None if its policy does not let us see. Then the key's description."""
 
-        def read() -> str | None:
+        def read() -> tuple[str | None, Mapping[str, Any]]:
             try:
                 found = self.calls.describe_key(key)
-                if not found or found["KeyManager"] != "CUSTOMER" or found["KeyState"].endswith("Deletion"):
-                    return ""
+                if not found or found["KeyManager"] != "CUSTOMER":
+                    return "", {}
                 tags = self.calls.aws.kms(key).list_resource_tags(KeyId=key, Limit=50)["Tags"]
             except ClientError as error:
                 if not errors.is_denied(error):
                     raise
-                return None
-            return next((each["TagValue"] for each in tags if each["TagKey"] == STACK_TAG), "")
+                return None, {}
+            return next((each["TagValue"] for each in tags if each["TagKey"] == STACK_TAG), ""), found
 
         return self.calls.attempt(f"the tags of {key}", read)

@@ -18,12 +18,12 @@ class AzureLeftovers:
         self._subscription, self._calls, self._state = subscription, subscription.calls, subscription.state
         self._known = self._state.ids()
 
-    def findings(self, tag: str, ask: str) -> Iterator[Finding]:
+    def findings(self, tags: list[str], ask: str) -> Iterator[Finding]:
         for pending in self._state.creating("azure-native"):
             is_listed = _token(pending) in types.TAGGED and pending.is_tagged
             if not is_listed and _token(pending) not in types.WRITTEN_OVER:
                 yield from unless_it_fails(self._untagged(pending), f"whether {pending.name} was made", ask)
-        yield from unless_it_fails(self._tagged(tag), "what earlier runs left", ask)
+        yield from unless_it_fails(self._tagged(tags), "what earlier runs left", ask)
 
     def _untagged(self, pending: PendingCreate) -> Iterator[Finding]:
         kind = types.UNTAGGED.get(_token(pending))
@@ -66,13 +66,14 @@ class AzureLeftovers:
         left = Leftover(policy_id, removal, may_be_older=not self._is_in_own(policy_id))
         yield left.interrupted(stops_up=True)
 
-    def _tagged(self, tag: str) -> Iterator[Finding]:
-        query = {"$filter": f"tagName eq '{STACK_TAG}' and tagValue eq '{tag}'"}
+    def _tagged(self, tags: list[str]) -> Iterator[Finding]:
         groups = self._subscription.each("the resource groups", "resourcegroups")
         # AKS copies a cluster's tags to its node resource group, and to everything in that.
         managed = tuple(f"{each['id'].lower()}/" for each in groups if each.get("managedBy"))
-        tagged = [each for each in groups if (each.get("tags") or {}).get(STACK_TAG) == tag]
-        tagged += self._subscription.each("the tagged resources", "resources", query)
+        tagged = [each for each in groups if (each.get("tags") or {}).get(STACK_TAG) in tags]
+        for tag in tags:
+            query = {"$filter": f"tagName eq '{STACK_TAG}' and tagValue eq '{tag}'"}
+            tagged += self._subscription.each("the tagged resources", "resources", query)
         pending = {self._id_of(each): each for each in self._state.creating("azure-native")}
         reported = {found for found, each in pending.items() if _token(each) in types.UNTAGGED}
         strays = [

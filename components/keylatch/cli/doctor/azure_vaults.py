@@ -6,6 +6,7 @@ from azure.core.exceptions import HttpResponseError, ServiceRequestError
 
 from keylatch.cli.azure_calls import CLOSED
 from keylatch.cli.doctor.azure_subscription import ASSIGN_ROLES, ROLE_ADMINISTRATOR, Subscription
+from keylatch.cli.doctor.deleted import deleted_vaults
 from keylatch.cli.doctor.findings import Finding, ok, problem, unless_it_fails, warning
 from keylatch.cloud.azure.arm import VAULTS_API
 from keylatch.cloud.azure.errors import Rejection, connection_problem
@@ -23,25 +24,38 @@ from keylatch.settings.resolve import ExistingObject
 from keylatch.settings.vaults import VaultSettings
 
 _VAULT = "azure-native:keyvault:Vault"
+_COMPONENT = "keylatch:azure:KeyVault"
 _CHANGE_POLICIES = f"{VAULT_TYPE}/accessPolicies/write"
 _ASK_FOR_READER = "Ask for Reader on the subscription."
 
 
 class VaultChecks:
-    def __init__(self, subscription: Subscription, location: str, tag: str) -> None:
-        self._subscription, self._location, self._tag = subscription, location_name(location), tag
+    def __init__(self, subscription: Subscription, location: str, tags: list[str]) -> None:
+        self._subscription, self._location, self._tags = subscription, location_name(location), tags
         self._calls, self._stack = subscription.calls, subscription.stack
 
     def findings(self) -> Iterator[Finding]:
-        deployed = self._subscription.state.outputs_of(_VAULT)
+        state = self._subscription.state
+        deployed = state.outputs_of(_VAULT)
         for entry, settings in self._stack.vaults.items():
-            held = deployed.get(entry) or deployed.get(settings.first_name(entry))
+            names = (state.pulumi_name(_COMPONENT, each) for each in (entry, settings.first_name(entry)))
+            held = next(filter(None, map(deployed.get, names)), None)
             check = self._deployed(entry, settings, held["id"]) if held else self._planned(entry, settings)
             yield from unless_it_fails(check, f"the vault {entry}", _ASK_FOR_READER)
         targets = (access.target for access in self._stack.vault_access())
         existing = {each.vault_name.lower(): each for each in targets if isinstance(each, ExistingObject)}
         for name, target in existing.items():
             yield from unless_it_fails(self._existing(target), f"the vault {name}", _ASK_FOR_READER)
+        if state.is_known:
+            yield from unless_it_fails(self._soft_deleted(), "the soft-deleted vaults", _ASK_FOR_READER)
+
+    def _soft_deleted(self) -> Iterator[Finding]:
+        path, arm = (
+            f"{self._subscription.id}/providers/Microsoft.KeyVault/deletedVaults",
+            self._calls.azure.arm,
+        )
+        listed = self._calls.attempt("the soft-deleted vaults", lambda: [*arm.each(path, VAULTS_API)])
+        yield from deleted_vaults(listed, self._stack, self._subscription.state, self._tags[0])
 
     def _planned(self, entry: str, settings: VaultSettings) -> Iterator[Finding]:
         if settings.name is None:
@@ -134,7 +148,7 @@ class VaultChecks:
             with OBJECTS[kind](self._calls.azure.sign_in, uri) as objects:
                 deleted = {name: found for name in names if (found := objects.deleted(name))}
             marks = {name: Marks.in_tags(found.tags) for name, found in deleted.items()}
-            return [name for name, found in marks.items() if not found or found.stack != self._tag]
+            return [name for name, found in marks.items() if not found or found.stack not in self._tags]
 
         for name in self._calls.attempt(f"the deleted {kind}", others):
             yield problem(

@@ -21,16 +21,18 @@ def examine(folder: Path, stack_name: str) -> Iterator[tuple[str, Finding]]:
         yield "Pulumi", warning(str(each), "Edit the stack file.")
     state, findings = read_state(folder, stack_name)
     yield from (("Pulumi", each) for each in findings)
-    tag = f"{config.project}/{stack_name.rpartition('/')[2]}"
+    named = f"{config.project}/{stack_name.rpartition('/')[2]}"
+    # The first is the stack's tag. After a rename, what the plugin tags by itself may have the second.
+    tags = list(dict.fromkeys([state.stack_tag() or named, named]))
     for area, package, check in (("Azure", "azure-native", _azure), ("AWS", "aws", _aws)):
         if area.lower() in loaded.stack.clouds or state.creating(package):
             try:
-                yield from ((area, each) for each in check(config, loaded.stack, state, tag))
+                yield from ((area, each) for each in check(config, loaded.stack, state, tags))
             except (Failure, Refusal) as error:
                 yield area, problem(str(error), f"Sign in to {area} as `pulumi up` will, and run this again.")
 
 
-def _azure(config: Config, stack: Stack, state: State, tag: str) -> Iterator[Finding]:
+def _azure(config: Config, stack: Stack, state: State, tags: list[str]) -> Iterator[Finding]:
     from keylatch.cli.doctor.azure_leftovers import AzureLeftovers
     from keylatch.cli.doctor.azure_postgres import postgres_offer
     from keylatch.cli.doctor.azure_subscription import Subscription
@@ -43,13 +45,13 @@ def _azure(config: Config, stack: Stack, state: State, tag: str) -> Iterator[Fin
     yield from subscription.deployers()
     yield from unless_it_fails(subscription.providers(), "the resource providers", ask)
     location = subscription.calls.location
-    yield from VaultChecks(subscription, location, tag).findings()
+    yield from VaultChecks(subscription, location, tags).findings()
     yield from unless_it_fails(postgres_offer(subscription, location), "the region's PostgreSQL offer", ask)
     if state.is_known:
-        yield from AzureLeftovers(subscription).findings(tag, ask)
+        yield from AzureLeftovers(subscription).findings(tags, ask)
 
 
-def _aws(config: Config, stack: Stack, state: State, tag: str) -> Iterator[Finding]:
+def _aws(config: Config, stack: Stack, state: State, tags: list[str]) -> Iterator[Finding]:
     from keylatch.cli.doctor.aws_account import Account
     from keylatch.cli.doctor.aws_leftovers import AwsLeftovers
 
@@ -58,4 +60,4 @@ def _aws(config: Config, stack: Stack, state: State, tag: str) -> Iterator[Findi
     if state.is_known and identity.status == "ok":
         yield from AwsLeftovers(account.calls, state).findings()
         ask = "Ask for kms:ListKeys and sns:ListTopics."
-        yield from unless_it_fails(account.strays(tag), "what earlier runs left", ask)
+        yield from unless_it_fails(account.strays(tags[0]), "what earlier runs left", ask)

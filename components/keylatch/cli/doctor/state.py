@@ -4,13 +4,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.leftovers import PendingCreate
 from keylatch.cli.stack_state import deployment_in, engine_for
+from keylatch.rules.ownership import STACK_TAG
 from keylatch.rules.refusal import Failure
+from keylatch.schema.history import HISTORY, HistoryOutputs
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,40 @@ class State:
         """When the engine first recorded it."""
         times = (each["created"] for each in self.resources if each["urn"] == urn and each.get("created"))
         return min(map(datetime.fromisoformat, times), default=None)
+
+    @cached_property
+    def history(self) -> HistoryOutputs:
+        found = (each.get("outputs") for each in self.resources if each["type"] == HISTORY)
+        return HistoryOutputs.model_validate(next(found, None) or {})
+
+    def stack_tag(self) -> str | None:
+        """What its resources are tagged with, which `pulumi stack rename` does not change."""
+        own = (each for each in self.resources if "::keylatch:" in each["urn"])
+        tags = (each.get("inputs", {}).get("tags") for each in own)
+        tagged = (each[STACK_TAG] for each in tags if isinstance(each, dict) and STACK_TAG in each)
+        return self.history.stack or next(tagged, None)
+
+    def pulumi_name(self, kind: str, entry: str) -> str:
+        """A renamed entry keeps the one that it had."""
+        known = (each for each in self.history.entries if each.kind == kind and entry in each.names)
+        return next((each.name for each in known), entry)
+
+    def entry_created(self, kind: str, entry: str) -> datetime | None:
+        wanted = (kind, self.pulumi_name(kind, entry))
+        return self.created(
+            next((each["urn"] for each in self.resources if (each["type"], _name(each)) == wanted), None)
+        )
+
+    def began_before(self, moment: datetime) -> bool:
+        """A destroy ends a state, and the next `up` begins another."""
+        roots = (each["urn"] for each in self.resources if each["type"] == "pulumi:pulumi:Stack")
+        began = self.created(next(roots, None))
+        return began is not None and began <= moment
+
+    def names_of_deleted(self, address: str) -> list[str] | None:
+        """What the key or vault with this ARN or id was called, if it was deleted with consent."""
+        found = (each for each in self.history.deletions if each.address.lower() == address.lower())
+        return next((each.names for each in found), None)
 
     def has_record_of(self, pending: PendingCreate) -> bool:
         """Then the create is half of a replacement, and `pulumi import` would refuse the name."""

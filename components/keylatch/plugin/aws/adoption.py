@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from keylatch.plugin.aws.worker import AwsWorker
 from keylatch.plugin.waiting import NotYet, Ready
 from keylatch.rules.key_policy.document import difference
-from keylatch.rules.kms_keys import SYMMETRIC
+from keylatch.rules.kms_keys import SYMMETRIC, recovery_command
 from keylatch.rules.refusal import Refusal
 from keylatch.schema.aws import Adoption, KeyPreflightInputs
 
@@ -46,6 +46,8 @@ class Adopter(AwsWorker):
     def _differences(self, inputs: KeyPreflightInputs, wanted: Adoption) -> Iterator[str]:
         arn = wanted.key_arn
         key = self.describe_key(arn)
+        if key and key["KeyState"].endswith("Deletion"):
+            raise Refusal(f"{arn} cannot be adopted: it is {key['KeyState']}. Run: {recovery_command(arn)}")
         if key is None or key["KeyState"].startswith("Pending"):
             raise Refusal(
                 f"{arn} cannot be adopted: {'it is ' + key['KeyState'] if key else 'there is no such key'}."

@@ -1,0 +1,75 @@
+"""The stack's KMS keys and vaults that were deleted, and can still be recovered."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from keylatch.cli.doctor.findings import Finding, problem, warning
+from keylatch.cli.doctor.state import State
+from keylatch.rules.kms_keys import DEFAULT_DESCRIPTION, recovery_command
+from keylatch.rules.ownership import STACK_TAG
+from keylatch.settings.stack import Stack
+
+Json = Mapping[str, Any]
+
+
+def deleted_key(key: Json, stack: Stack, state: State) -> Finding:
+    """`key` is as DescribeKey gives it."""
+    arn, date = key["Arn"], key.get("DeletionDate")
+    seen = f"This stack's key {arn} is pending deletion" + (f", on {date:%Y-%m-%d}." if date else ".")
+    fix = f"If anything that it encrypted is still needed: {recovery_command(arn)}"
+    if (names := state.names_of_deleted(arn)) is not None:
+        had = {each.removeprefix("alias/") for each in names}
+        again = [
+            entry
+            for entry, settings in stack.kms_keys.items()
+            if had & {entry, *(each.removeprefix("alias/") for each in settings.aliases or ())}
+        ]
+        doubt = "has its name or alias"
+    else:
+        again, doubt = [*_made_alike_since(key, stack, state)], "is newer and alike, so it may have its name"
+    if adopting := [entry for entry, settings in stack.kms_keys.items() if settings.adopt == arn]:
+        return problem(f"{seen} The entry {adopting[0]} adopts it.", fix)
+    if again:
+        return problem(f"{seen} The entry {again[0]} {doubt}, and cannot decrypt what it encrypted.", fix)
+    return warning(seen, fix)
+
+
+def _made_alike_since(key: Json, stack: Stack, state: State) -> Iterator[str]:
+    """Without a history, nothing says which entry a key was: KMS drops its aliases, and no tag names it."""
+    if not state.began_before(key["CreationDate"]):
+        return
+    for entry, settings in stack.kms_keys.items():
+        made = state.entry_created("keylatch:aws:KmsKey", entry)
+        is_alike = (settings.description or DEFAULT_DESCRIPTION, settings.spec) == (
+            key.get("Description"),
+            key["KeySpec"],
+        )
+        if is_alike and not settings.adopt and (made is None or made > key["CreationDate"]):
+            yield entry
+
+
+def deleted_vaults(listed: Sequence[Json], stack: Stack, state: State, tag: str) -> Iterator[Finding]:
+    """`listed` are the subscription's soft-deleted vaults."""
+    # One whose name the stack file claims, or that is still in state, is reported with its entry.
+    claimed = {settings.name.lower() for settings in stack.vaults.values() if settings.name}
+    for vault in listed:
+        name, about = vault["name"], vault["properties"]
+        names = state.names_of_deleted(about["vaultId"])
+        is_ours = names is not None or (about.get("tags") or {}).get(STACK_TAG) == tag
+        if not is_ours or name.lower() in claimed or about["vaultId"].lower() in state.ids():
+            continue
+        # What a destroy deleted is expected to be followed by a new vault.
+        if names is None and state.began_before(datetime.fromisoformat(about["deletionDate"])):
+            names = [re.sub("[0-9a-f]{8}$", "", name)]
+        _, _, subscription, _, group, *_ = about["vaultId"].split("/")
+        seen = f"This stack's vault {name} is soft-deleted, until {about['scheduledPurgeDate'][:10]}."
+        fix = (
+            f"If what it held is still needed, and the resource group {group} exists: "
+            f"az keyvault recover --name {name} --subscription {subscription}"
+        )
+        if again := [entry for entry in stack.vaults if entry in (names or ())]:
+            yield problem(f"{seen} The entry {again[0]} has its name, and not its keys and secrets.", fix)
+        else:
+            yield warning(seen, fix)
