@@ -5,7 +5,7 @@ from keylatch.azure.key_vault import KeyVault
 from keylatch.azure.key_vault_args import AccessPolicy, KeyVaultArgs
 from keylatch.azure.principal import Principal
 from keylatch.resources.vault_objects import KeyArgs
-from keylatch.rules.vault_access import Permissions
+from keylatch.rules.vault_access import SECRETS_OFFICER, Permissions
 from keylatch.testing import deploy
 from tests.support.mocked_vault import ALICE, OBJECTS, TEAM, consume, deploy_vault, make_group, make_identity
 
@@ -239,3 +239,14 @@ def test_another_known_as_aliases_its_grant_and_gate(authorization):
 def test_a_grant_that_would_not_work_is_refused_at_preview(use, args, sentence):
     with pytest.raises(pulumi.RunError, match=sentence):
         deploy_vault(use, preview=True, **args)
+
+
+def test_the_deployers_gate_keeps_only_ids_in_state():
+    creator = "c0000000-0000-4000-8000-00000000000c"
+    vault = {"operators": [{"id": creator, "type": "User"}], "secrets": {"a": {"generate": {}}}}
+    stack = deploy(
+        {"azure-native:location": "eastus2", "vaults": {"app": vault}},
+        outputs={"keylatch:azure:VaultCreatorGrant": {"principalId": creator}},
+    )
+    standing = stack.resource("app/deployer-access").inputs["watched"][0]
+    assert standing == f"{creator}/{SECRETS_OFFICER.id}"

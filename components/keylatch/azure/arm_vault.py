@@ -25,7 +25,7 @@ _warned_stacks: WeakSet[pulumi.Resource] = WeakSet()
 
 
 def arm_vault(
-    parent: Component, name: str, args: KeyVaultArgs, guard: Guard
+    parent: Component, name: str, args: KeyVaultArgs, guard: Guard, wait: pulumi.ResourceOptions
 ) -> tuple[keyvault.Vault, pulumi.Output[str]]:
     """The vault and its id. Whatever takes that id waits until a recovered vault has been put right."""
     _warn_of_retiring_api()
@@ -78,7 +78,7 @@ def arm_vault(
         location=group.location,
         tags=args.tags,
         properties=properties,
-        opts=retrying_conflicts(guard.options(*ahead).merge(guard.new_one_first(args.name))),
+        opts=retrying_conflicts(guard.options(*ahead).merge(guard.new_one_first(args.name)).merge(wait)),
     )
     guard.watch(vault)
     if deleted_at is None:

@@ -23,6 +23,7 @@ from keylatch.azure.container_group_args import (
     check_container_group,
 )
 from keylatch.azure.encryption import grant_encryption, own_identity
+from keylatch.azure.former_keys import keep_until_moved
 from keylatch.azure.managed_identity import ExistingIdentity, ManagedIdentity
 from keylatch.azure.region import Region, region_of
 from keylatch.azure.untyped_identity import UntypedIdentity
@@ -126,6 +127,9 @@ class ContainerGroup(Component):
 
     def _encryption(self) -> dict[str, Any]:
         key, principal, identity = self.args.encryption_key, self.args.encryption_principal, self.identity
+        if deployed := self.deployed_child(f"{self.pulumi_resource_name}-", _GROUP):
+            was = deployed.inputs.get("encryptionProperties") or {}
+            keep_until_moved(self._subject, was.get("vaultBaseUrl"), was.get("keyName"))
         if key is None:
             return {}
         if principal:

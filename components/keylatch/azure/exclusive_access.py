@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import pulumi
 
+from keylatch.azure.stack_vaults import stack_vaults
 from keylatch.resources.azure_provider import azure_plugin
 from keylatch.resources.base import PluginResource, unprotected
 from keylatch.resources.component import Component
@@ -60,6 +61,7 @@ def note_reference(vault: Component, vault_id: str) -> None:
 
 def remove_undeclared_access(vault: Component, vault_id: pulumi.Output[str], *, rbac: bool) -> None:
     async def declare() -> None:
+        await stack_vaults().all_granted()
         ledger_of(vault).vault_id = (await vault_id.future() or "").lower()
         ledgers = _alike(vault)
         for ledger in ledgers:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pulumi
 
 from keylatch.azure.exclusive_access import note_reference
+from keylatch.azure.stack_vaults import stack_vaults
 from keylatch.azure.vault import Vault, VaultObject
 from keylatch.azure.vault_grants import PolicyGrants, RoleGrants
 from keylatch.resources.azure_provider import azure_plugin
@@ -35,10 +36,11 @@ class ExistingVault(Vault):
         self.id = pulumi.Output.from_input(self.found.id)
         self.name = pulumi.Output.from_input(self.found.name)
         self.expected_name = self.name.apply(str.lower)
+        self.deployed_name = self.found.name.lower()
         self.uri = pulumi.Output.from_input(self.found.uri)
         self._objects: dict[tuple[ObjectKind, str, str | None], VaultObject] = {}
         if self.found.rbac:
-            self._grants = RoleGrants(self, self.id, external=args.external_grants)
+            self._grants = RoleGrants(self, self.id, deployed_id=self.found.id, external=args.external_grants)
         else:
             vault_id = self.id
             if not args.external_grants:
@@ -47,9 +49,11 @@ class ExistingVault(Vault):
                 self,
                 vault_id,
                 args.planned_permissions,
+                deployed_id=self.found.id,
                 protected=args.protected_policies,
                 external=args.external_grants,
             )
+        stack_vaults().declared.append(self)
         note_reference(self, self.found.id)
         self.register_outputs({})
 
@@ -71,6 +75,9 @@ class ExistingVault(Vault):
         return self._objects.setdefault(
             (kind, name.lower(), version), VaultObject(self, kind, name, find_version)
         )
+
+    def key_named(self, name: str) -> VaultObject:
+        return self.key(name)
 
     def _in_subscription(self, subscription_id: str) -> str:
         """azure-native names an access policy's vault without its subscription."""

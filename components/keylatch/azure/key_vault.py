@@ -1,7 +1,7 @@
 """A Key Vault that works the first time.
 
 Builds, in this order:
-- the vault, behind a guard against replacing it;
+- the vault, behind a guard against replacing it, and behind the new grants if its `authorization` changes;
 - its private endpoint;
 - a gate for its name, and beside it the deployers' grants with their gate;
 - its keys, secrets and certificates, side by side;
@@ -17,12 +17,15 @@ from pulumi_azure_native import authorization, keyvault
 from pulumi_azure_native.keyvault.outputs import AccessPolicyEntry
 
 from keylatch.azure.arm_vault import arm_vault, fingerprint, network_settings, vault_guard
+from keylatch.azure.authorization_switch import AuthorizationSwitch
 from keylatch.azure.exclusive_access import ledger_of, remove_undeclared_access
 from keylatch.azure.key_vault_args import KeyVaultArgs
+from keylatch.azure.principal import Identity
+from keylatch.azure.stack_vaults import stack_vaults
 from keylatch.azure.vault import Vault, VaultObject
-from keylatch.azure.vault_grants import PolicyGrants, RoleGrants
+from keylatch.azure.vault_grants import Grant, PolicyGrants, RoleGrants
 from keylatch.resources.azure_provider import azure_plugin
-from keylatch.resources.base import Gate, PluginResource, carry, refusing, steady, unprotected
+from keylatch.resources.base import Gate, PluginResource, carry, refusing, steady, unprotected, waiting_for
 from keylatch.resources.state import Deployed
 from keylatch.resources.vault_objects import KeyArgs, ObjectArgs, VaultObjectResource
 from keylatch.rules import names
@@ -33,6 +36,7 @@ from keylatch.rules.vault_access import (
     MANAGE_SECRETS,
     NO_CERTIFICATES_THROUGH_ARM,
     READ_SECRETS,
+    Access,
     ObjectKind,
     Permissions,
 )
@@ -51,7 +55,12 @@ class KeyVault(Vault):
             _check(name, args)
 
         guard = vault_guard(self, args)
-        self.vault, self.id = arm_vault(self, name, args, guard)
+        self._switch = AuthorizationSwitch(self, args, guard)
+        self.vault, self.id = arm_vault(self, name, args, guard, self._switch.options())
+        self._switch.watch(self.id)
+        self._deployed_id = guard.deployed_id
+        self.deployed_name = guard.deployed_id.rpartition("/")[2].lower() if guard.deployed_id else None
+        stack_vaults().declared.append(self)
         # One that is recovered has the keys that it had.
         self.expected_name = guard.unless_replaced(
             guard.deployed_id.rpartition("/")[2] if guard.deployed_id else args.name
@@ -88,6 +97,10 @@ class KeyVault(Vault):
             raise pulumi.RunError(f"The vault {self.entry} has no {kind.noun} {name}. {hint}")
         return self._objects[kind, name]
 
+    def key_named(self, name: str) -> VaultObject | None:
+        keys = (each for each in self._objects.values() if each.kind is ObjectKind.KEY)
+        return next((each for each in keys if each.name.lower() == name.lower()), None)
+
     def add(self, entry: str, args: ObjectArgs) -> VaultObject:
         """Adds a key, a secret or a certificate, as if it had been among the vault's arguments."""
         kind, token = args.kind, args.resource_type.token
@@ -99,9 +112,13 @@ class KeyVault(Vault):
         options = self.child(
             self.name_gate, *self._deployer_grants, self._deployer_gate, provider=self._plugin
         )
+        deployed = self.deployed_child(prefix + known.name, token)
+        if isinstance(args, KeyArgs) and deployed and _switches_off(deployed, args):
+            # Whatever still needs the key may be declared later, and objects only then.
+            options = options.merge(waiting_for(self._review.passed(f"the key {name}")))
         with refusing(f"{self.entry}/{kind}/{entry}"):
             self._check_object(name, args)
-            _refuse_replacement(self.deployed_child(prefix + known.name, token), name, args)
+            _refuse_replacement(deployed, name, args)
             resource = VaultObjectResource(
                 prefix + known.name,
                 vault_id=self.id,
@@ -110,10 +127,24 @@ class KeyVault(Vault):
                 args=args,
                 opts=options,
             )
+        if deployed and deployed.inputs["name"].lower() == name.lower():
+            self._switch.deployed_objects.append(resource)
         # Whoever deploys may be writing it by a grant that is about to be removed.
         self._ledger.resources.append(resource)
         self._objects[kind, entry] = VaultObject(self, kind, name, lambda: resource.version, [resource], args)
         return self._objects[kind, entry]
+
+    def grant(
+        self,
+        identity: Identity,
+        accesses: Sequence[Access],
+        on: VaultObject | None = None,
+        *,
+        protect: bool = False,
+    ) -> Grant:
+        granted = super().grant(identity, accesses, on, protect=protect)
+        # A grant that comes ahead of a switch works only once the vault has switched.
+        return Grant([*granted.gates, self.name_gate]) if self._switch.is_under_way else granted
 
     def spare(self, grant: authorization.RoleAssignment | keyvault.AccessPolicy) -> None:
         """Has `exclusive_access` keep a grant that the program makes with the provider's own resource."""
@@ -142,22 +173,31 @@ class KeyVault(Vault):
         holders = [*(policy.identity for policy in args.access_policies), *args.operators, *args.readers]
         may_be_creator = [each.principal.object_id for each in args.operators if rbac and not deployers]
         inputs = {
-            "vault_id": self.id,
+            "vault_id": self._switch.vault_id,
             "rbac": rbac,
             "wanted": not deployers,
             "policy_holders": [] if rbac else [identity.principal.object_id for identity in holders],
             "operators": may_be_creator or None,
+            "deployers": None if rbac else [each.object_id for each in deployers] or None,
+            "through_group": None if rbac else any(each.type == "Group" for each in deployers) or None,
             "exclusive": args.exclusive_access or None,
         }
         # Connecting an endpoint writes to the vault, as an access policy does, and two writes conflict.
-        options = unprotected(self.child(*self._endpoint, provider=self._plugin))
+        after = () if self._switch.is_under_way else self._endpoint
+        options = unprotected(self.child(*after, provider=self._plugin))
         creator = PluginResource(VAULT_CREATOR_GRANT, f"{name}/creator", inputs, options)
+        if self._switch.is_under_way:
+            self._switch.ahead.append(creator)
+            self._switch.writes.append(creator)
         creator_id = creator.output("principal_id")
 
         granted: list[pulumi.Resource | None]
         watched: list[pulumi.Input[str]] = [pulumi.Output.all(creator_id, *may_be_creator).apply(_standing)]
         if rbac:
-            self._grants = roles = RoleGrants(self, self.id)
+            self._grants = roles = RoleGrants(
+                self, self.id, deployed_id=self._deployed_id, switch=self._switch
+            )
+            roles.may_move = args.allow_replace
             assignments = [roles.record(deployer, ADMINISTER_VAULT).assignment for deployer in deployers]
             watched += [assignment.created_on for assignment in assignments if assignment]
             granted = [*assignments]
@@ -173,8 +213,20 @@ class KeyVault(Vault):
         else:
             # The creator's policy makes way first, in case the creator is now among those declared.
             self._grants = policies = PolicyGrants(
-                self, self.id, _planned(args), protected=args.protected_policies, after=[creator]
+                self,
+                self.id,
+                _planned(args),
+                protected=args.protected_policies,
+                after=[creator, *self._endpoint],
+                switch=self._switch,
             )
+            policies.may_move = args.allow_replace
+            # So the creator's is also the first to be written: another's may fail.
+            former = self.deployed_child(f"{name}/creator", VAULT_CREATOR_GRANT.token)
+            former_id = former.outputs.get("principalId") if former else None
+            for deployer in deployers:
+                if isinstance(deployer.object_id, str) and deployer.object_id == former_id:
+                    policies.record(deployer, ADMINISTER_VAULT.permissions)
             granted = [policies.record(deployer, ADMINISTER_VAULT.permissions) for deployer in deployers]
             if not deployers:
                 # Whoever deploys may hold one of these in place of the creator's.
@@ -240,10 +292,15 @@ def _refuse_replacement(deployed: Deployed | None, name: str, args: ObjectArgs) 
         )
 
 
+def _switches_off(deployed: Deployed, args: KeyArgs) -> bool:
+    loses_unwrap = "unwrapKey" in {*deployed.inputs["operations"]} - {*args.allowed_operations}
+    return loses_unwrap or (args.enabled is False and deployed.inputs["enabled"] is not False)
+
+
 def _standing(principal_ids: Sequence[str]) -> str:
     """Changes when the creator joins or leaves the operators, but not when anyone else does."""
     creator, *operators = principal_ids
-    return f"{creator} as an operator" if creator in map(str.lower, operators) else creator
+    return f"{creator}/{MANAGE_SECRETS.role.id}" if creator in map(str.lower, operators) else creator
 
 
 def _as_declared(policy: AccessPolicyEntry | None) -> Mapping[str, object]:

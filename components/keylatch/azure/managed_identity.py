@@ -44,13 +44,18 @@ class ManagedIdentity(Component):
             renamed_from=None if args.known_as else args.renamed_from,
         )
         name = self.pulumi_resource_name
+        deployed = self.deployed_id(f"{name}-", "azure-native:managedidentity:UserAssignedIdentity") or ""
+        old_name = deployed.rpartition("/")[2].lower()
+        is_replaced = isinstance(args.name, str) and old_name not in ("", args.name.lower())
+        # What is encrypted needs the old one until it has moved, and the provider would delete that first.
+        order = pulumi.ResourceOptions(delete_before_replace=False if is_replaced else None)
         self.identity = managedidentity.UserAssignedIdentity(
             f"{name}-",
             resource_name_=args.name,
             resource_group_name=args.resource_group.name,
             location=args.resource_group.location,
             tags=args.tags,
-            opts=self.child(),
+            opts=self.child().merge(order),
         )
 
         def ask(identity_id: str) -> pulumi.Output[managedidentity.GetUserAssignedIdentityResult]:
@@ -66,7 +71,9 @@ class ManagedIdentity(Component):
             self.identity, self.identity.principal_id, lambda id_: ask(id_).principal_id
         )
         self.client_id = steady(self.identity, self.identity.client_id, lambda id_: ask(id_).client_id)
-        principal = Principal(name, self.principal_id, identity_id=self.id, declared_as=self.entry)
+        principal = Principal(
+            name, self.principal_id, identity_id=self.id, declared_as=self.entry, is_replaced=is_replaced
+        )
         if args.known_as:
             principal = replace(
                 principal, name=args.known_as, renamed_from=args.renamed_from, declared_as=None

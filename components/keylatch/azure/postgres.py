@@ -17,6 +17,8 @@ from pulumi_azure_native import dbforpostgresql
 from keylatch.azure.arm_vault import fingerprint
 from keylatch.azure.encryption import grant_encryption, own_identity
 from keylatch.azure.existing_vault import ExistingVault
+from keylatch.azure.former_keys import FormerKeys
+from keylatch.azure.managed_identity import ManagedIdentity
 from keylatch.azure.placement import placement
 from keylatch.azure.postgres_args import DatabaseArgs, PostgresArgs, check_postgres
 from keylatch.azure.postgres_contents import ServerContents
@@ -30,7 +32,14 @@ from keylatch.resources.guard import Facts, Forecast, Guard
 from keylatch.rules import holders
 from keylatch.rules.azure_clouds import location_name
 from keylatch.rules.facts import flag
-from keylatch.rules.postgres import PORT, POSTGRES_KEY_NEEDS, addresses_for, identity_name, tier_of
+from keylatch.rules.postgres import (
+    FORMER_KEY_PERIOD,
+    PORT,
+    POSTGRES_KEY_NEEDS,
+    addresses_for,
+    identity_name,
+    tier_of,
+)
 from keylatch.rules.subnet_uses import POSTGRES
 from keylatch.schema.postgres import POSTGRES_PLAN, POSTGRES_READY_GATE
 
@@ -88,6 +97,7 @@ class Postgres(Component):
             provider=self._plugin,
         )
 
+        self._former_keys = FormerKeys(self, f"The server {self.entry}", guard, FORMER_KEY_PERIOD)
         settings = {**self._settings(), **self._encryption(protect=self.is_protected)}
         hub_zone_id = args.dns_zone and args.dns_zone.id_as(
             pulumi.Output.concat(".", suffix), by=f"The server {name}"
@@ -119,11 +129,12 @@ class Postgres(Component):
             ),
             **settings,
             # The provider deletes first whatever it did not name itself.
-            opts=guard.options().merge(
-                pulumi.ResourceOptions(ignore_changes=_SET_ELSEWHERE, delete_before_replace=False)
-            ),
+            opts=guard.options()
+            .merge(self._former_keys.options())
+            .merge(pulumi.ResourceOptions(ignore_changes=_SET_ELSEWHERE, delete_before_replace=False)),
         )
         guard.watch(self.server)
+        self._former_keys.watch(self.server)
         self.id, self.name = self.server.id, self.server.name
         at_server = {"server_id": self.id, "watched": watched}
         self.ready = Gate(POSTGRES_READY_GATE, f"{name}/ready", at_server, self.child(provider=self._plugin))
@@ -161,18 +172,25 @@ class Postgres(Component):
         args = self.args
         if args.encryption_key is None:
             return {}
-        identity = args.identity or own_identity(
-            self,
-            args.resource_group,
-            known_as=identity_name(self.pulumi_resource_name),
-            declared_as=identity_name(self.entry),
-            tags=args.tags,
-        )
+        identity = args.identity or self._own_identity()
         grant = grant_encryption(args.encryption_key, identity, POSTGRES_KEY_NEEDS, protect=protect)
+        if deployed := self.deployed_child(self.pulumi_resource_name, holders.SERVER):
+            was = deployed.inputs.get("dataEncryption") or {}
+            self._former_keys.compare(
+                was.get("primaryKeyURI"),
+                was.get("primaryUserAssignedIdentityId"),
+                args.encryption_key,
+                identity,
+            )
+        former = [each for each in self._former_keys.principals if each.name != identity.principal.name]
+        if any(each.name == identity_name(self.pulumi_resource_name) for each in former):
+            self._own_identity()
+        # The server can use a former identity's grant only while that is attached.
+        attached = pulumi.Output.all(identity.id, *(each.identity_id for each in former))
         return {
             "identity": {
                 "type": "UserAssigned",
-                "user_assigned_identities": identity.id.apply(lambda identity_id: {identity_id: {}}),
+                "user_assigned_identities": attached.apply(lambda ids: {each: {} for each in ids}),
             },
             "data_encryption": {
                 "type": "AzureKeyVault",
@@ -180,6 +198,15 @@ class Postgres(Component):
                 "primary_user_assigned_identity_id": identity.id,
             },
         }
+
+    def _own_identity(self) -> ManagedIdentity:
+        return own_identity(
+            self,
+            self.args.resource_group,
+            known_as=identity_name(self.pulumi_resource_name),
+            declared_as=identity_name(self.entry),
+            tags=self.args.tags,
+        )
 
     def _plan(self, watched: pulumi.Output[str], guard: Guard) -> PluginResource:
         name, args = self.pulumi_resource_name, self.args

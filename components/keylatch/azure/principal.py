@@ -19,6 +19,8 @@ class Principal:
     """The ARM id of a user-assigned identity. Only such a principal's grants can be proved."""
     declared_as: str | None = None
     """What the program calls it, where a rename has left `name` behind."""
+    is_replaced: bool = field(default=False, compare=False)
+    """This run makes another identity in its place, before it deletes the old one."""
 
     @classmethod
     def of(cls, object_id: str, principal_type: PrincipalType) -> "Principal":

@@ -13,11 +13,16 @@ from keylatch.rules.vault_access import Role, assignment_name, role_definition_i
 from keylatch.schema.grants import ROLE_GATE
 
 
+def grant_name(prefix: str, role: Role, principal: Principal) -> str:
+    return f"{prefix}/{role.slug}/{principal.name}"
+
+
 class RoleGrant:
     """Children of `owner`, named `<prefix>/<role>/<principal>`: not after whoever asked first.
 
     With `external`, the scope's owner assigns the role, and there is only the gate. `protect` is for a
     grant that encrypted data rests on; no other is protected, since access must stay easy to take away.
+    `options` are further ones for the assignment.
     """
 
     def __init__(
@@ -31,12 +36,13 @@ class RoleGrant:
         after: Sequence[pulumi.Resource] = (),
         external: bool = False,
         protect: bool = False,
+        options: pulumi.ResourceOptions | None = None,
     ) -> None:
         self._owner, self._scope, self._principal, self._role = owner, scope, principal, role
-        self._name = f"{prefix}/{role.slug}/{principal.name}"
+        self._name = grant_name(prefix, role, principal)
         self._former_names = [f"{prefix}/{role.slug}/{former}" for former in principal.former_names]
         self._after = after
-        self.assignment = None if external else self._assign(protect)
+        self.assignment = None if external else self._assign(protect, options)
 
     def gate(
         self,
@@ -65,7 +71,7 @@ class RoleGrant:
         )
         return Gate(ROLE_GATE, f"{self._name}/{purpose}", inputs, options)
 
-    def _assign(self, protect: bool) -> authorization.RoleAssignment:
+    def _assign(self, protect: bool, further: pulumi.ResourceOptions | None) -> authorization.RoleAssignment:
         role_id = self._role.id
         options = self._owner.child(*self._after, formerly=self._former_names)
         return authorization.RoleAssignment(
@@ -79,5 +85,7 @@ class RoleGrant:
             # Without the type, ARM looks the principal up and may not find a new one yet.
             principal_type=self._principal.type,
             # Azure refuses the same assignment twice, so a replacement cannot be made first.
-            opts=options.merge(pulumi.ResourceOptions(protect=protect, delete_before_replace=True)),
+            opts=options.merge(pulumi.ResourceOptions(protect=protect, delete_before_replace=True)).merge(
+                further
+            ),
         )

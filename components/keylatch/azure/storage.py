@@ -14,6 +14,7 @@ import pulumi
 from pulumi_azure_native import storage
 
 from keylatch.azure.encryption import grant_encryption, own_identity
+from keylatch.azure.former_keys import keep_until_moved
 from keylatch.azure.key_vault_args import Firewall
 from keylatch.azure.placement import group_and_name, placement_guard
 from keylatch.azure.storage_account import BlobContainer, FileShare, StorageAccount
@@ -111,6 +112,9 @@ class Storage(StorageAccount):
     def _encryption(self, *, protect: bool) -> dict[str, Any]:
         """Sent also without a key, since ARM keeps the old one when an update leaves it out."""
         args, key = self.args, self.args.encryption_key
+        if deployed := self.deployed_child(self.pulumi_resource_name, holders.STORAGE_ACCOUNT):
+            was = deployed.inputs.get("encryption", {}).get("keyVaultProperties") or {}
+            keep_until_moved(f"The storage account {self.entry}", was.get("keyVaultUri"), was.get("keyName"))
         # Queues and tables fall under the account's key only if that was chosen at its creation.
         covered = storage.EncryptionServiceArgs(enabled=True, key_type="Account")
         services = storage.EncryptionServicesArgs(blob=covered, file=covered, queue=covered, table=covered)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pulumi
 
-from keylatch.azure.principal import Identity
+from keylatch.azure.principal import Identity, Principal
 from keylatch.azure.vault_grants import Grant, PolicyGrants, RoleGrants
 from keylatch.resources.base import carry, refusing
 from keylatch.resources.component import Component
@@ -31,6 +31,8 @@ class Vault(Component, ABC):
     """What uses it waits until the name resolves."""
     expected_name: pulumi.Output[str]
     """For the guards of what its keys encrypt: see `Forecast`."""
+    deployed_name: str | None
+    """Its name in Azure before this run, in lower case."""
     _grants: RoleGrants | PolicyGrants
 
     @property
@@ -43,6 +45,10 @@ class Vault(Component, ABC):
 
     @abstractmethod
     def object(self, kind: ObjectKind, name: str) -> "VaultObject": ...
+
+    @abstractmethod
+    def key_named(self, name: str) -> "VaultObject | None":
+        """By its name in the vault."""
 
     def key(self, name: str) -> "VaultObject":
         return self.object(ObjectKind.KEY, name)
@@ -68,6 +74,16 @@ class Vault(Component, ABC):
                 return self._grants.grant_wrap(identity.principal, name, after, protect)
             return self._grants.grant(identity.principal, permissions_for(accesses), protect)
         return self._grants.grant(identity.principal, accesses, name, after, protect)
+
+    def keep_wrapping(self, principal: Principal, key: "VaultObject") -> bool:
+        """Declares a grant from state again. False if the principal's one policy is already without it."""
+        principal = self._grants.as_met(principal)
+        if isinstance(self._grants, PolicyGrants) and not self._grants.can_hold(
+            principal, WRAP_KEY.permissions
+        ):
+            return False
+        self.grant(principal, [WRAP_KEY], key)
+        return True
 
 
 @dataclass(frozen=True)
@@ -101,6 +117,14 @@ class VaultObject:
     def version(self) -> pulumi.Output[str]:
         """For a key, the version that the stack made. A rotation by Key Vault does not move it."""
         return self.find_version()
+
+    @property
+    def is_switched_off(self) -> bool:
+        """Whether it is declared such that nothing can unwrap with it."""
+        args = self.args
+        return isinstance(args, KeyArgs) and (
+            args.enabled is False or "unwrapKey" not in args.allowed_operations
+        )
 
     @property
     def versionless_id(self) -> pulumi.Output[str]:

@@ -39,8 +39,8 @@ class Sessions:
     selectors: Mapping[str, Any]
     declared_vaults: set[str] = field(default_factory=set)
     """The ids, in lower case, of the vaults that this run's program still has. A destroy has none."""
-    granted_to_creator: set[str] = field(default_factory=set)
-    """The ids of the vaults and clusters on which this run has granted whoever deploys, as their creator."""
+    latest: dict[str, Change] = field(default_factory=dict)
+    """By URN, what this run last saw of a resource. The engine tells neither half of a replacement that."""
     _opened: dict[object, Any] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 

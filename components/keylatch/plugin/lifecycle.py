@@ -16,6 +16,7 @@ from keylatch.schema.base import State
 
 def diff(request: proto.DiffRequest, operation: Operation) -> proto.DiffResponse:
     change = Change(decode(request.old_inputs), decode(request.news), decode(request.olds))
+    operation.sessions.latest[operation.urn] = change
     holds = decode(request.olds).get("holds", True)
     if holds and not change.changed:
         return proto.DiffResponse(changes=proto.DiffResponse.DIFF_NONE)

@@ -74,6 +74,10 @@ class History:
         now, before = self._now.get((scope, name)), self._before.get(scope, {}).get(name)
         return [*([now.entry] if now else []), before.entry if before else name]
 
+    def is_declared(self, scope: str, name: str) -> bool:
+        """Whether this run has the thing of this Pulumi name, so far."""
+        return (scope, name) in self._now
+
     def names_of(self, scope: str, name: str) -> list[str]:
         before = self._before.get(scope, {}).get(name)
         return before.names if before else [name]

@@ -6,6 +6,7 @@ Sources: the Azure Database for PostgreSQL documentation on compute, storage, ba
 import re
 import string
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from typing import Literal
 
 from keylatch.rules.encryption_keys import KeyNeeds
@@ -15,6 +16,8 @@ from keylatch.rules.resource_names import ResourceName
 
 PORT = 5432
 POSTGRES_KEY_NEEDS = KeyNeeds("PostgreSQL")
+# How long Microsoft's page on the server's data encryption says to keep a former key available.
+FORMER_KEY_PERIOD = timedelta(hours=2)
 
 Version = Literal[14, 15, 16, 17, 18]
 StorageGb = Literal[32, 64, 128, 256, 512, 1024, 2048, 4095, 4096, 8192, 16384, 32767]

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from keylatch.schema.base import FunctionType, GateState, Properties, ResourceType, State
 from keylatch.schema.foundations import ById
+from keylatch.schema.grants import CreatorGrantState
 
 
 class FoundPool(Properties):
@@ -32,13 +33,8 @@ class ClusterCreatorGrantInputs(Properties):
     """False when the cluster's admins are listed."""
 
 
-class ClusterCreatorGrantState(State):
-    principal_id: str = ""
-    """Empty when nothing is granted."""
-
-
 CLUSTER_CREATOR_GRANT = ResourceType(
-    "keylatch:azure:ClusterCreatorGrant", ClusterCreatorGrantInputs, ClusterCreatorGrantState
+    "keylatch:azure:ClusterCreatorGrant", ClusterCreatorGrantInputs, CreatorGrantState
 )
 
 

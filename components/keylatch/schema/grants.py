@@ -1,6 +1,6 @@
-"""The properties of the gates that wait for an Azure grant."""
+"""The properties of Azure's grants, and of the gates that wait for them."""
 
-from keylatch.schema.base import GateState, Properties, ResourceType
+from keylatch.schema.base import FunctionType, GateState, Properties, ResourceType, State
 
 
 class WrapProof(Properties):
@@ -34,3 +34,34 @@ class AccessPolicyGateInputs(GrantGateInputs):
 
 ROLE_GATE = ResourceType("keylatch:azure:RoleGate", RoleGateInputs, GateState)
 ACCESS_POLICY_GATE = ResourceType("keylatch:azure:AccessPolicyGate", AccessPolicyGateInputs, GateState)
+
+
+class AuthorizationGateInputs(Properties):
+    vault_id: str
+    rbac: bool
+    """What the vault is about to switch to."""
+
+
+AUTHORIZATION_GATE = ResourceType("keylatch:azure:AuthorizationGate", AuthorizationGateInputs, GateState)
+
+
+class CreatorGrantState(State):
+    principal_id: str = ""
+    """Empty when nothing is granted."""
+    principal_type: str = ""
+
+
+class FindGrantArguments(Properties):
+    vault_id: str
+    principal_id: str
+    role_id: str = ""
+    """Empty for an access policy."""
+    path: str = ""
+    """From the vault to the role's scope, such as `/keys/data`."""
+
+
+class FoundGrant(Properties):
+    exists: bool
+
+
+FIND_GRANT = FunctionType("keylatch:azure:findGrant", FindGrantArguments, FoundGrant)

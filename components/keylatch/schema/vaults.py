@@ -6,6 +6,7 @@ from pydantic import Field
 
 from keylatch.rules.vault_access import ObjectKind
 from keylatch.schema.base import FunctionType, GateState, Properties, ResourceType, State
+from keylatch.schema.grants import CreatorGrantState
 
 
 class AtVault(Properties):
@@ -36,17 +37,16 @@ class VaultCreatorGrantInputs(Properties):
     """Principals whose one access policy the stack declares, which this grant must leave alone."""
     operators: list[str] = Field(default_factory=list)
     """Principals to whom the stack assigns Secrets Officer, which Azure would refuse this grant as well."""
+    deployers: list[str] = Field(default_factory=list)
+    """With access policies: those who are listed."""
+    through_group: bool = False
+    """A group is among `deployers`."""
     exclusive: bool = False
     """The vault has `exclusiveAccess`. Without it, a refresh of this grant warns of roles given by hand."""
 
 
-class VaultCreatorGrantState(State):
-    principal_id: str = ""
-    """Empty when nothing is granted."""
-
-
 VAULT_CREATOR_GRANT = ResourceType(
-    "keylatch:azure:VaultCreatorGrant", VaultCreatorGrantInputs, VaultCreatorGrantState
+    "keylatch:azure:VaultCreatorGrant", VaultCreatorGrantInputs, CreatorGrantState
 )
 
 

@@ -4,45 +4,36 @@ It is the plugin's work because the caller is never an input: the preview must b
 """
 
 from keylatch.cloud.azure.authorization import Operation
-from keylatch.plugin.azure.worker import AzureWorker
-from keylatch.plugin.handler import Handler
+from keylatch.plugin.azure.creator_grant import CreatorGrant
 from keylatch.plugin.wire import Change
 from keylatch.rules.clusters import CLUSTER_ADMIN
 from keylatch.schema.clusters import CLUSTER_CREATOR_GRANT
 from keylatch.schema.clusters import ClusterCreatorGrantInputs as Inputs
-from keylatch.schema.clusters import ClusterCreatorGrantState as State
+from keylatch.schema.grants import CreatorGrantState as State
 
 _ADMINISTER = Operation("Microsoft.ContainerService/managedClusters/namespaces/write", is_data_action=True)
 
 
-class ClusterCreatorGrant(AzureWorker, Handler[Inputs, State]):
+class ClusterCreatorGrant(CreatorGrant[Inputs]):
     type = CLUSTER_CREATOR_GRANT
 
     def create(self, inputs: Inputs) -> State:
         if not inputs.wanted:
-            return State()
-        return self.attempt("the creator's role to be recorded", lambda: self._grant_caller(inputs))
+            return self.record(inputs, State())
+        granted = self.attempt("the creator's role to be recorded", lambda: self._grant_caller(inputs))
+        return self.record(inputs, granted)
 
     def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
-        self.delete(old_inputs, state)
+        self._revoke(old_inputs, state)
         return self.create(inputs)
 
     def delete(self, inputs: Inputs, state: State) -> None:
-        if state.principal_id:
-            self.attempt(
-                "the creator's role to be removed",
-                lambda: self.azure.authorization.revoke(
-                    inputs.cluster_id, state.principal_id, CLUSTER_ADMIN.id
-                ),
-            )
-        elif inputs.cluster_id in self.operation.sessions.granted_to_creator:
-            self.attempt("the creator's role to be renewed", lambda: self._grant_caller(inputs))
+        self._revoke(inputs, state)
+        if (successor := self.successor()) and successor[0].cluster_id == inputs.cluster_id:
+            self.renew(*successor)
 
     def replacements(self, change: Change) -> list[str]:
-        """Azure refuses the creator a role that they hold as a listed admin, and then that one is deleted.
-
-        Those deletes come last. Only a replaced resource's own comes after them, and it grants again.
-        """
+        """Azure refuses the creator a role that they hold as a listed admin, and then that one is deleted."""
         return ["wanted"] if change.touches("wanted") and change.new("wanted") else []
 
     def drift(self, inputs: Inputs, state: State) -> str | None:
@@ -51,8 +42,19 @@ class ClusterCreatorGrant(AzureWorker, Handler[Inputs, State]):
         held = self.azure.authorization.assignments(inputs.cluster_id, state.principal_id)
         return None if any(each.allows(_ADMINISTER) for each in held) else "the creator's role was removed"
 
+    def grant(self, inputs: Inputs, principal_id: str, principal_type: str) -> None:
+        self.azure.authorization.assign(inputs.cluster_id, principal_id, principal_type, CLUSTER_ADMIN.id)
+
     def _grant_caller(self, inputs: Inputs) -> State:
         caller = self.azure.sign_in.caller()
-        self.azure.authorization.assign(inputs.cluster_id, caller.object_id, caller.type, CLUSTER_ADMIN.id)
-        self.operation.sessions.granted_to_creator.add(inputs.cluster_id)
-        return State(principal_id=caller.object_id)
+        self.grant(inputs, caller.object_id, caller.type)
+        return State(principal_id=caller.object_id, principal_type=caller.type)
+
+    def _revoke(self, inputs: Inputs, state: State) -> None:
+        if state.principal_id:
+            self.attempt(
+                "the creator's role to be removed",
+                lambda: self.azure.authorization.revoke(
+                    inputs.cluster_id, state.principal_id, CLUSTER_ADMIN.id
+                ),
+            )

@@ -4,6 +4,7 @@ It is the plugin's work because the caller is never an input: the preview must b
 """
 
 import contextlib
+import time
 from collections.abc import Mapping
 from json import JSONDecodeError
 from typing import Any
@@ -12,54 +13,58 @@ from azure.core.exceptions import AzureError
 
 from keylatch.cloud.azure.authorization import Operation
 from keylatch.cloud.azure.foreign_access import foreign_roles
-from keylatch.cloud.azure.sign_in import Caller
 from keylatch.cloud.azure.vaults import missing_permissions
-from keylatch.plugin.azure.worker import AzureWorker
-from keylatch.plugin.handler import Handler
+from keylatch.plugin.azure.creator_grant import CreatorGrant
 from keylatch.plugin.waiting import NotYet, Ready
 from keylatch.plugin.wire import Change, is_known
+from keylatch.rules.refusal import Refusal
 from keylatch.rules.vault_access import ADMINISTER_VAULT, CREATOR_ROLES, SECRETS_OFFICER, assignment_name
 from keylatch.schema.exclusive_access import DeclaredGrant
+from keylatch.schema.grants import CreatorGrantState as State
 from keylatch.schema.vaults import VAULT_CREATOR_GRANT
 from keylatch.schema.vaults import VaultCreatorGrantInputs as Inputs
-from keylatch.schema.vaults import VaultCreatorGrantState as State
 
 _PERMISSIONS = ADMINISTER_VAULT.permissions
 
 
-class VaultCreatorGrant(AzureWorker, Handler[Inputs, State]):
+class VaultCreatorGrant(CreatorGrant[Inputs]):
     type = VAULT_CREATOR_GRANT
 
     def create(self, inputs: Inputs) -> State:
-        if not inputs.wanted:
-            return State()
-        return self.attempt("the creator's grant to be recorded", lambda: self._grant_caller(inputs))
+        if replaced := self.operation.sessions.latest.get(self.operation.urn):
+            self._refuse_lock_out(inputs, replaced)
+        return self._start(inputs)
 
     def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
-        if _is_kept(Change(old_inputs.to_wire(), inputs.to_wire()), state):
+        change = Change(old_inputs.to_wire(), inputs.to_wire(), state.to_wire())
+        if _is_kept(change, state):
             self._follow_operators(inputs, old_inputs, state.principal_id)
             return state
-        self.delete(old_inputs, state)
-        return self.create(inputs)
+        self._refuse_lock_out(inputs, change)
+        self._end(old_inputs, state)
+        return self._start(inputs)
 
     def delete(self, inputs: Inputs, state: State) -> None:
-        if state.principal_id:
-            self.attempt(
-                "the creator's grant to be removed", lambda: self._revoke(inputs, state.principal_id)
-            )
-        elif inputs.vault_id in self.operation.sessions.granted_to_creator:
-            self.attempt(
-                "the creator's grant to be renewed", lambda: self._grant(inputs, self.azure.sign_in.caller())
-            )
+        successor = self.successor()
+        if successor is None or successor[0].vault_id.lower() != inputs.vault_id.lower():
+            self._end(inputs, state)
+            return
+        now, granted = successor
+        still_granted = (granted.principal_id, *_policy_holders(now.to_wire()))
+        if state.principal_id and (now.rbac != inputs.rbac or state.principal_id not in still_granted):
+            if now.rbac == inputs.rbac:
+                self._let_deployers_arrive(now)
+            self._end(inputs, state)
+        self.renew(now, granted)
 
     def replacements(self, change: Change) -> list[str]:
-        """Deleting a declared grant can take the new creator's with it.
-
-        A principal has one policy, and Azure refuses the creator a role that they hold as an operator.
-        Those deletes come last. Only a replaced resource's own comes after them, and it grants again.
-        """
-        # A replacement would hand a standing grant to whoever deploys now.
-        if change.touches("rbac") or not change.new("wanted") or change.state.get("principalId"):
+        if creator := change.state.get("principalId"):
+            # A principal has one policy, so the creator's must make way for one that is declared.
+            makes_way = creator in _policy_holders(change.after)
+            moved = ("vault_id", "rbac") if makes_way else ("vault_id", "rbac", "wanted")
+            return [field for field in moved if change.touches(field)]
+        # Deleting a declared grant can take the new creator's with it: a policy, or an operator's role.
+        if change.touches("rbac") or not change.new("wanted"):
             return []
         if change.touches("wanted"):
             return ["wanted"]
@@ -100,22 +105,57 @@ class VaultCreatorGrant(AzureWorker, Handler[Inputs, State]):
             intact = not missing_permissions(vault, state.principal_id, _PERMISSIONS.flat())
         return None if intact else "the creator's grant was removed"
 
+    def grant(self, inputs: Inputs, principal_id: str, principal_type: str) -> None:
+        if inputs.rbac:
+            for role in CREATOR_ROLES:
+                if role is not SECRETS_OFFICER or not _is_operator(inputs, principal_id):
+                    self.azure.authorization.assign(inputs.vault_id, principal_id, principal_type, role.id)
+        else:
+            vault = self.azure.vaults.get(inputs.vault_id)
+            self.azure.vaults.change_policy(vault, "add", principal_id, _PERMISSIONS.by_kind())
+
+    def _start(self, inputs: Inputs) -> State:
+        if not inputs.wanted:
+            return self.record(inputs, State())
+        granted = self.attempt("the creator's grant to be recorded", lambda: self._grant_caller(inputs))
+        return self.record(inputs, granted)
+
+    def _end(self, inputs: Inputs, state: State) -> None:
+        if state.principal_id:
+            self.attempt(
+                "the creator's grant to be removed", lambda: self._revoke(inputs, state.principal_id)
+            )
+
     def _grant_caller(self, inputs: Inputs) -> State:
         caller = self.azure.sign_in.caller()
         if caller.object_id in map(str.lower, inputs.policy_holders):
             return State()
-        self._grant(inputs, caller)
-        self.operation.sessions.granted_to_creator.add(inputs.vault_id)
-        return State(principal_id=caller.object_id)
+        self.grant(inputs, caller.object_id, caller.type)
+        return State(principal_id=caller.object_id, principal_type=caller.type)
 
-    def _grant(self, inputs: Inputs, caller: Caller) -> None:
+    def _refuse_lock_out(self, inputs: Inputs, change: Change) -> None:
+        """Azure takes an access policy for any GUID, so a wrong one would fail nothing."""
+        if not inputs.deployers or inputs.through_group:
+            return
+        caller = self.attempt("the deployer's identity", self.azure.sign_in.caller)
+        admitted = (change.state.get("principalId"), *map(str.lower, change.old("deployers") or ()))
+        if caller.object_id in admitted and caller.object_id not in map(str.lower, inputs.deployers):
+            raise Refusal(
+                f"This edit would lock you out of the vault {inputs.vault_id.rpartition('/')[2]}, and Azure "
+                "does not check the ids in access policies. Add yourself to `deployers`: "
+                f"{{id: {caller.object_id}, type: {caller.type}}}. Another deployer can then remove you."
+            )
+
+    def _let_deployers_arrive(self, inputs: Inputs) -> None:
+        """Their gate may have passed by the creator's grant. A policy has no timestamp."""
+        age = 0.0
         if inputs.rbac:
-            for role in CREATOR_ROLES:
-                if role is not SECRETS_OFFICER or not _is_operator(inputs, caller.object_id):
-                    self.azure.authorization.assign(inputs.vault_id, caller.object_id, caller.type, role.id)
-        else:
-            vault = self.azure.vaults.get(inputs.vault_id)
-            self.azure.vaults.change_policy(vault, "add", caller.object_id, _PERMISSIONS.by_kind())
+            roles = self.attempt(
+                "the vault's roles", lambda: self.azure.authorization.made_within(inputs.vault_id)
+            )
+            # The cloud's clock may be ahead of ours.
+            age = max(0.0, time.time() - max((each.created for each in roles), default=0.0))
+        self.operation.waiter.pause(self.timing.settle - age, "Key Vault to honour the deployers' grants")
 
     def _follow_operators(self, inputs: Inputs, old_inputs: Inputs, creator: str) -> None:
         was, becomes = _is_operator(old_inputs, creator), _is_operator(inputs, creator)
@@ -154,6 +194,10 @@ class VaultCreatorGrant(AzureWorker, Handler[Inputs, State]):
                 self.azure.authorization.revoke(inputs.vault_id, principal_id, role.id)
         else:
             self.azure.vaults.change_policy(vault, "remove", principal_id, _PERMISSIONS.by_kind())
+
+
+def _policy_holders(inputs: Mapping[str, Any]) -> list[str]:
+    return [each.lower() for each in (*inputs["policyHolders"], *inputs.get("deployers", ()))]
 
 
 def _is_operator(inputs: Inputs, principal_id: str) -> bool:
