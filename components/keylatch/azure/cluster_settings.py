@@ -83,7 +83,7 @@ def cluster_settings(args: KubernetesClusterArgs, parts: ClusterParts) -> dict[s
         "oidc_issuer_profile": {"enabled": True},
         "security_profile": {
             "workload_identity": {"enabled": True},
-            "azure_key_vault_kms": None if parts.etcd_key_id is None else kms,
+            **({} if parts.etcd_key_id is None else {"azure_key_vault_kms": kms}),
         },
         "disk_encryption_set_id": parts.encryption_set_id,
     }

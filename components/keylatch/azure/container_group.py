@@ -87,7 +87,8 @@ class ContainerGroup(Component):
         self.identity = args.identity or self._own_identity()
 
         # Encryption comes first: an access policy is written, and protected or not, with its first grant.
-        definition = {**self._encryption(), **self._network(), **self._workload()}
+        parts = {**self._encryption(), **self._network(), **self._workload()}
+        definition = {keyword: _without_nulls(part) for keyword, part in parts.items()}
         self.group = self._group(definition)
 
         revision = pulumi.Output.from_input(definition).apply(_fingerprint)
@@ -291,10 +292,10 @@ class ContainerGroup(Component):
 
 def _fingerprint(definition: dict[str, Any]) -> str:
     """Secret, like any output of a secret, when the definition holds one."""
-    return digest(json.dumps({name: _as_sent(part) for name, part in definition.items()}, sort_keys=True))
+    return digest(json.dumps(definition, sort_keys=True))
 
 
-def _as_sent(value: Any) -> Any:
+def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _as_sent(each) for name, each in value.items() if each is not None}
-    return [*map(_as_sent, value)] if isinstance(value, list) else value
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return [*map(_without_nulls, value)] if isinstance(value, list) else value
