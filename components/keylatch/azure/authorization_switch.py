@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import pulumi
 
-from keylatch.azure.arm_vault import network_settings
 from keylatch.azure.key_vault_args import KeyVaultArgs
 from keylatch.azure.principal import Principal
 from keylatch.azure.stack_vaults import stack_vaults
@@ -53,9 +52,8 @@ class AuthorizationSwitch:
     def watch(self, vault_id: pulumi.Output[str]) -> None:
         self.vault_id = vault_id
         if self.is_under_way:
-            # It rests on all that the vault rests on, so that a destroy does not leave the grants till last.
-            below = (self._args.resource_group.name, *network_settings(self._args))
-            known = pulumi.Output.all(*(_edges_of(each) for each in below)).apply(lambda _: self._deployed_id)
+            # The grants can have no edge to the vault in this run, so they get one to its resource group.
+            known = self._args.resource_group.name.apply(lambda _: self._deployed_id)
             self.vault_id = self._is_replaced.apply(lambda is_replaced: vault_id if is_replaced else known)
         elif self._vault.deployed_child(self._name, AUTHORIZATION_GATE.token):
             self._gate()  # Or the preview after a switch would show its deletion.
@@ -95,15 +93,3 @@ class AuthorizationSwitch:
         # With `--continue-on-error` or `--target`, the engine answers for a gate that it passed over.
         if not await self._gate().id.future() and not pulumi.runtime.is_dry_run():
             raise pulumi.RunError(f"{stays} not all of its new grants were made. Run a whole `up` again.")
-
-
-def _edges_of(value: pulumi.Input[object]) -> pulumi.Output[object]:
-    """Known, and no secret, even where `value` is."""
-
-    async def nothing() -> None:
-        return None
-
-    async def holds(answer: bool) -> bool:
-        return answer
-
-    return pulumi.Output(pulumi.Output.from_input(value).resources(), nothing(), holds(True), holds(False))
