@@ -123,7 +123,7 @@ def keys_in_python(*names, wrapper=None, **options):
     [
         (keys_in_python("b"), "[kmsKeys/a]"),
         (keys_in_python("c", "b"), 'add `renamed_from="a"` there'),
-        (keys_in_python("a", "b", wrapper="shop:index:Orders"), "[kmsKeys/a, kmsKeys/b]"),
+        (keys_in_python("a", "b", wrapper="shop:index:Orders"), "If you moved kmsKeys/a to another parent"),
     ],
     ids=["removed", "renamed", "moved"],
 )
@@ -149,3 +149,35 @@ def declared_ids(stack):
 def test_a_key_declared_inside_an_apply_is_refused():
     with pytest.raises(pulumi.RunError, match="kmsKeys/late is declared inside an `apply`"):
         deploy(lambda: pulumi.Output.from_input("late").apply(aws.KmsKey), config=PLACES)
+
+
+def test_a_key_that_the_program_still_adopts_is_not_deleted_even_with_consent():
+    arn = "arn:aws:kms:us-east-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+
+    def adopting(wrapper):
+        options = lambda: pulumi.ResourceOptions(parent=pulumi.ComponentResource(wrapper, "keys"))  # noqa: E731
+        return lambda: aws.KmsKey("legacy", aws.KmsKeyArgs(adopt=arn), options())
+
+    first = deploy(adopting("shop:index:One"), config=PLACES)
+    with pytest.raises(pulumi.RunError, match="whose key the program still adopts"):
+        deploy(adopting("shop:index:Two"), config=consenting(PLACES, "kmsKeys/legacy"), after=first)
+
+
+def test_what_is_retained_needs_no_consent_and_what_is_protected_needs_more():
+    retained = deploy(keys_in_python("a", "b", retain_on_delete=True), config=PLACES)
+    assert [each.name for each in after(retained, keys_in_python("b")).resources("Key")] == ["b"]
+
+    protected = deploy(keys_in_python("a", protect=True), config=PLACES)
+    assert "pulumi state unprotect 'urn:" in refusal(protected, consenting(PLACES, "kmsKeys/a"))
+
+
+def test_a_keys_replicas_are_recovered_with_it_and_none_is_made_twice():
+    config = PLACES | {"kmsKeys": {"orders": {"multiRegion": True, "replicas": ["us-west-2"]}}}
+    first = deploy(config)
+    for path, without in (
+        ("kmsKeys/orders", "kmsKeys"),
+        ("kmsKeys/orders/replicas", "kmsKeys/orders/replicas"),
+    ):
+        removed = after(first, consenting(edited(config, without, None), path))
+        replica = first.outputs["kmsKeys"]["orders"]["replicas"]["us-west-2"]
+        assert f"cancel-key-deletion --key-id {replica} --region us-west-2" in refusal(removed, config)

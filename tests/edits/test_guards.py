@@ -143,3 +143,51 @@ def test_a_fact_that_only_one_side_has_is_no_edit():
 )
 def test_facts_of_format_1_that_the_recorded_state_lacks(stored, facts):
     assert migrated(stored) == migrated(facts) == facts
+
+
+def test_a_thing_may_be_given_the_name_that_it_has():
+    first = deploy(only("vaults"))
+    name = first.outputs["vaults"]["app"]["name"]
+    assert (
+        after(first, edited(only("vaults"), "vaults/app/name", name)).outputs["vaults"]["app"]["name"] == name
+    )
+
+
+def test_consent_to_replace_that_nothing_uses_is_warned_of():
+    config = only("logWorkspaces")
+    (warning,) = after(config, edited(config, "logWorkspaces/logs/allowReplace", True)).warnings
+    assert "Nothing replaces the log workspace logs" in warning
+
+
+def test_a_key_is_adopted_in_the_place_of_another_only_with_consent():
+    config = PLACES | {"kmsKeys": {"orders": {}}}
+    arn = "arn:aws:kms:us-east-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+    with pytest.raises(pulumi.RunError, match="has a key already"):
+        after(config, edited(config, "kmsKeys/orders/adopt", arn))
+
+
+def registry_in(name, *parents, **group):
+    def program():
+        parent = None
+        for each in parents:
+            parent = pulumi.ComponentResource(
+                f"shop:index:{each}", each, opts=pulumi.ResourceOptions(parent=parent)
+            )
+        made = azure.ResourceGroup(
+            name, azure.ResourceGroupArgs(**group), pulumi.ResourceOptions(parent=parent)
+        )
+        azure.Registry("images", azure.RegistryArgs(resource_group=made))
+
+    return program
+
+
+@pytest.mark.parametrize(
+    ("program", "sentence"),
+    [
+        (registry_in("shared", "Inner", existing="shop"), "Calling it `existing` would delete it"),
+        (registry_in("other", "Inner", location="eastus2", name="shop"), "If you renamed the resource group"),
+    ],
+)
+def test_in_python_a_group_does_not_go_from_under_what_it_holds(program, sentence):
+    with pytest.raises(pulumi.RunError, match=sentence):
+        deploy(program, after=deploy(registry_in("shop", "Inner", location="eastus2", name="shop")))

@@ -1,5 +1,6 @@
 """A rename changes nothing that the engine sees."""
 
+import itertools
 import json
 import re
 
@@ -8,7 +9,7 @@ import pytest
 
 from keylatch import aws, azure
 from keylatch.testing import deploy
-from tests.support.edits import EVERY_SORT, after, at, declared, edited, only, renamed
+from tests.support.edits import EVERY_SORT, after, at, consenting, declared, edited, only, renamed
 from tests.support.stack_files import PLACES
 
 ENTRIES = [
@@ -111,3 +112,32 @@ def test_in_python_too(renaming):
     for program in (in_python("2", renaming), in_python("3", renaming), plain):
         stack = deploy(program, config=PLACES, after=stack)
         assert declared(stack) == declared(first)
+
+
+def keys(**entries):
+    return PLACES | {"kmsKeys": {name: {"renamedFrom": was} if was else {} for name, was in entries.items()}}
+
+
+def arns(*configs):
+    """The keys' ARNs after each of these files in turn."""
+    stacks = itertools.accumulate(configs[1:], after, initial=deploy(configs[0]))
+    return [{name: key["arn"] for name, key in each.outputs["kmsKeys"].items()} for each in stacks]
+
+
+def test_a_name_that_an_entry_had_only_for_a_while_is_free_again():
+    first, *_, last = arns(
+        keys(orders=None), keys(sales="orders"), keys(orders=None), keys(orders=None, sales=None)
+    )
+    assert last["orders"] == first["orders"] != last["sales"]
+
+
+def test_entries_that_swapped_names_stay_so_when_the_lines_are_dropped():
+    plain = keys(blue=None, green=None)
+    first, swapped, dropped = arns(plain, keys(blue="green", green="blue"), plain)
+    assert dropped == swapped == {"blue": first["green"], "green": first["blue"]}
+
+
+def test_consent_that_a_rename_makes_idle_is_warned_of():
+    second = after(keys(orders=None), keys(sales="orders"))
+    (warning,) = after(second, consenting(keys(orders=None), "kmsKeys/sales")).warnings
+    assert "kmsKeys/sales is not deleted, since kmsKeys/orders is the same thing" in warning

@@ -60,7 +60,8 @@ def test_a_vault_is_not_replaced_under_a_clusters_disks(make_sandbox, make_proje
 
 
 @pytest.mark.slow
-def test_a_replacement_that_the_cloud_rejects_can_be_undone(make_sandbox, make_project):
+@pytest.mark.parametrize("options", [(), ("--continue-on-error",)])
+def test_a_replacement_that_the_cloud_rejects_can_be_undone(make_sandbox, make_project, options):
     sandbox = make_sandbox()
     make_project(
         sandbox, config={"platform:registries": {"images": {"name": "takenname"}}}, stack="other"
@@ -69,10 +70,10 @@ def test_a_replacement_that_the_cloud_rejects_can_be_undone(make_sandbox, make_p
     before = project.up().outputs
 
     project.configure({"platform:registries": {"images": {"name": "takenname", "allowReplace": True}}})
-    assert project.up(check=False).exit_code
+    assert project.up(*options, check=False).exit_code
     project.configure({"platform:registries": {"images": {"name": "shopimages"}}})
     undone = project.up()
-    assert (undone.changes, undone.outputs) == ([], before)
+    assert ([step.name for step in undone.changes], undone.outputs) == (["images/guard"], before)
 
 
 def test_a_kms_key_that_was_removed_is_recovered_as_the_refusal_says(make_sandbox, make_project):
@@ -147,3 +148,43 @@ def test_in_python_a_key_moves_to_another_parent_only_with_an_alias(make_sandbox
         program("a", parent=parent, aliases="[pulumi.Alias(parent=pulumi.ROOT_STACK_RESOURCE)]")
     )
     assert [step.name for step in project.up().changes] == ["keys"]
+
+
+@pytest.mark.slow
+def test_a_replacement_by_a_targeted_up_is_not_undone_without_consent(make_sandbox, make_project):
+    project = make_project(make_sandbox(), config={"platform:kmsKeys": {"a": {}, "b": {}}})
+    key = next(step.urn for step in project.up().steps if (step.type, step.name) == ("aws:kms/key:Key", "a"))
+
+    project.configure({"platform:kmsKeys": {"a": {"multiRegion": True, "allowReplace": True}, "b": {}}})
+    assert "a" in project.up("--target", key, "--target-dependents").names("replace")
+    project.configure({"platform:kmsKeys": {"a": {}, "b": {}}})
+    assert "`multiRegion` changes from true to false" in project.up(check=False).output
+
+
+GROUP_UNDER = """
+    import os
+    import pulumi
+    from keylatch import azure
+
+    os.chdir("/")
+    parent = None
+    for kind in {parents}:
+        above = pulumi.ResourceOptions(parent=parent)
+        parent = pulumi.ComponentResource(f"shop:index:{{kind}}", kind, opts=above)
+    options = pulumi.ResourceOptions(parent=parent)
+    group = azure.ResourceGroup("shop", azure.ResourceGroupArgs(location="eastus2"), options)
+    azure.Storage("records", azure.StorageArgs(resource_group=group, name="shoprecords"))
+"""
+
+
+@pytest.mark.slow
+def test_in_python_a_group_is_not_replaced_by_a_move_far_above_it(make_sandbox, make_project):
+    sandbox = make_sandbox()
+    project = make_project(sandbox, program=GROUP_UNDER.format(parents=["Inner"]))
+    project.up()
+    before = holdings(sandbox)
+
+    project.write_program(GROUP_UNDER.format(parents=["Outer", "Inner"]))
+    for command in ("preview", "up"):
+        assert "would replace the storage account records" in project.run(command, check=False).output
+    assert holdings(sandbox) == before

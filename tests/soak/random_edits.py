@@ -80,14 +80,18 @@ class Edit:
     writes_nothing: bool = False
     refreshes: bool = False
     renames_the_stack: bool = False
+    target: int | None = None
+    """The entry whose KMS key `up` is confined to, with what depends on it."""
 
 
 class Editor:
-    def __init__(self, dice):
+    def __init__(self, dice, adopted):
+        """`adopted` are the settings of a KMS key that exists."""
         self._dice, self._numbers = dice, itertools.count()
         self._files = [File()]
         for kind in KINDS:
             self._add_to(self.file, kind)
+        self.file.entries[self._add_to(self.file, "kmsKeys")].settings = dict(adopted)
 
     @property
     def file(self):
@@ -101,7 +105,7 @@ class Editor:
         edits = (
             *[self._add, self._remove, self._revert, self._change_name] * 2,
             *[self._rename] * 4,
-            *(self._move_group, self._switch_key, self._refresh, self._rename_stack),
+            *(self._move_group, self._replace_key, self._switch_key, self._refresh, self._rename_stack),
         )
         while (edit := self._dice.choice(edits)(self.file.next_draft())) is None:
             pass
@@ -152,7 +156,8 @@ class Editor:
         story = f"rename {path} to {entry.names[-1]}, renamedFrom: {former}"
         if former is None:
             # A vault's object is also known by its `name`.
-            return Edit(story, file, passes=None if "name" in entry.settings else False)
+            by_name = None if "name" in entry.settings else False
+            return Edit(story, file, passes="adopt" in entry.settings or by_name)
         entry.settings["renamedFrom"] = former
         return Edit(story, file, passes=True, writes_nothing=True)
 
@@ -174,6 +179,18 @@ class Editor:
             return Edit(story, file, passes=False)
         settings["allowReplace"] = True
         return Edit(f"{story} with consent", file, passes=True, may_lose=file.within(number))
+
+    def _replace_key(self, file):
+        number = self._pick(file, "kmsKeys")
+        if number is None or "adopt" in (settings := file.entries[number].settings):
+            return None
+        settings["multiRegion"] = not settings.get("multiRegion")
+        story = f"switch multiRegion of {file.path(number)}"
+        if self._dice.random() < 0.3:
+            return Edit(story, file, passes=False)
+        settings["allowReplace"] = True
+        target = self._dice.choice([number, None])
+        return Edit(f"{story} with consent, target {target}", file, True, may_lose={number}, target=target)
 
     def _move_group(self, file):
         if self._pick(file, "vaults", "storageAccounts") is None:

@@ -7,13 +7,15 @@ import re
 import pytest
 
 from tests.soak.random_edits import Editor
+from tests.support.aws_calls import new_key
 from tests.support.cloud_watch import Writes, holdings
 
 pytestmark = pytest.mark.engine
 
 EDITS = 500
 REFUSALS = re.compile(
-    "would delete keys or data|would replace|was removed from this stack|Set `recover: true`|keep it until"
+    "would delete keys or data|would replace|was removed from this stack"
+    "|Set `recover: true`|cannot be adopted|keep it until"
 )
 
 
@@ -37,9 +39,17 @@ def cloud_ids(file, outputs):
     return ids
 
 
+def is_key(resource, arn):
+    return resource["type"] == "aws:kms/key:Key" and resource["outputs"]["arn"] == arn
+
+
 def make_edits(count, seed, make_sandbox, make_project):
-    sandbox, editor, story = make_sandbox(), Editor(random.Random(seed)), []
-    project = make_project(sandbox, config=editor.file.config())
+    sandbox, story = make_sandbox(), []
+    kms = sandbox.aws.client("kms")
+    arn = new_key(kms)
+    policy = kms.get_key_policy(KeyId=arn, PolicyName="default")["Policy"]
+    editor = Editor(random.Random(seed), {"adopt": arn, "rotation": False, "policyFile": "policy.json"})
+    project = make_project(sandbox, config=editor.file.config(), files={"policy.json": policy})
     ids = cloud_ids(editor.file, project.up().outputs)
     assert set(ids.values()) == holdings(sandbox)
 
@@ -48,6 +58,9 @@ def make_edits(count, seed, make_sandbox, make_project):
         project.configure(edit.file.config())
         if edit.renames_the_stack:
             project.rename_stack(f"dev{number}")
+        if edit.target is not None:
+            (key,) = (each["urn"] for each in project.export() if is_key(each, ids[edit.target]))
+            project.up("--target", key, "--target-dependents")
         up = project.up(*["--refresh"] * edit.refreshes, check=False)
         story.append(f"{edit.story}: {'refused' if up.exit_code else 'passed'}")
         told = "\n".join([*story, *up.errors])
@@ -80,4 +93,4 @@ def test_random_edits(make_sandbox, make_project, trial, seed, request):
 
 def test_a_few_random_edits(make_sandbox, make_project):
     """This seed removes with and without consent, renames twice, reverts, and moves stack and group."""
-    make_edits(9, 6094, make_sandbox, make_project)
+    make_edits(9, 3279, make_sandbox, make_project)

@@ -98,7 +98,6 @@ class KmsKey(KmsGrants):
             material=self._material,
         )
         self.key = self._primary(name, policy, guard.options(*checks))
-        guard.watch(self.key)
         primary = self._ready(name, self.key, policy, None, plan.aliases)
         self.replicas = {
             region: self._replica(f"{name}/{region}", region, regional[region], primary)

@@ -9,6 +9,7 @@ from keylatch.aws.kms_key_args import KmsKeyArgs
 from keylatch.resources.base import Gate, PluginResource, unprotected
 from keylatch.resources.guard import Guard
 from keylatch.resources.review import current_review
+from keylatch.rules.arns import Arn
 from keylatch.rules.facts import flag
 from keylatch.rules.holders import HOLDERS, KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.rules.key_policy import StoredPolicy
@@ -16,6 +17,7 @@ from keylatch.rules.kms_keys import recovery_command
 from keylatch.rules.kms_material import fingerprint
 from keylatch.rules.kms_plan import KeyPlan
 from keylatch.schema.aws import KMS_KEY_PREFLIGHT, PRINCIPALS_GATE
+from keylatch.schema.history import Deletion
 
 
 def checks_ahead(
@@ -31,7 +33,9 @@ def checks_ahead(
     name = key.pulumi_resource_name
     guard = _guard(key, args, plan, material)
     if not (guard.deployed_id or args.adopt or args.allow_replace):
-        _refuse_to_start_afresh(key, plan)
+        _refuse_new_key_for_deleted_one(key, plan)
+    if guard.deployed_id and not args.allow_replace:
+        _refuse_what_the_key_cannot_take(key, args, guard.deployed_id)
     # With {{region}} in its name, a principal is another one in each replica.
     identities = pulumi.Output.all(policy, *replica_policies).apply(
         lambda policies: sorted({arn for stored in policies for arn in stored.identities})
@@ -93,15 +97,38 @@ def _guard(key: AwsComponent, args: KmsKeyArgs, plan: KeyPlan, material: pulumi.
     )
 
 
-def _refuse_to_start_afresh(key: AwsComponent, plan: KeyPlan) -> None:
+def _refuse_what_the_key_cannot_take(key: AwsComponent, args: KmsKeyArgs, key_id: str) -> None:
+    if args.adopt and Arn.parse(args.adopt).name != key_id:
+        raise pulumi.RunError(
+            f"The KMS key {key.entry} has a key already, which adopting another would schedule for deletion. "
+            "Adopt under a new entry, or set `allowReplace: true` for one `up` if you mean it."
+        )
+    for replica in _deleted_with_id(key_id):
+        if (region := Arn.parse(replica.address).region) in args.replicas:
+            raise pulumi.RunError(
+                f"The replica of the KMS key {key.entry} in {region} was removed from this stack, and KMS "
+                f"makes no other until it deletes that one on {replica.until:%Y-%m-%d}. Leave the region out "
+                f"until then, or keep the old one outside the stack:\n  {recovery_command(replica.address)}"
+            )
+
+
+def _refuse_new_key_for_deleted_one(key: AwsComponent, plan: KeyPlan) -> None:
     deleted = key.earlier_deletion(*(plan.aliases or ()))
     if deleted is None:
         return
-    arn = deleted.address
-    then = f"set `adopt: {arn}` on the entry" if deleted.type == KMS_KEY else "name it by that ARN"
+    commands = "".join(f"\n  {recovery_command(each.address)}" for each in _deleted_with_id(deleted.id))
+    then = f"set `adopt: {deleted.address}` on the entry"
+    if deleted.type == KMS_IMPORTED_KEY:
+        then = (
+            "remove the entry and use the key by its ARN, since one with imported material cannot be adopted"
+        )
     raise pulumi.RunError(
         f"The KMS key {key.entry} was removed from this stack, and a new key could not decrypt what the old "
-        f"one encrypted. KMS deletes the old one on {deleted.until:%Y-%m-%d}. To get it back, run\n"
-        f"  {recovery_command(arn)}\n"
+        f"one encrypted. KMS deletes the old one on {deleted.until:%Y-%m-%d}. To get it back, run{commands}\n"
         f"and then {then}. For a new key, set `allowReplace: true` on it for one `up`."
     )
+
+
+def _deleted_with_id(key_id: str) -> list[Deletion]:
+    """A key and its replicas share their id."""
+    return [each for each in current_review().history.deletions if each.id == key_id]

@@ -77,7 +77,7 @@ def arm_cluster(
     inline_pool = pool_properties(
         args.system_pool, args.version, parts.subnet_id, running.pools.get(SYSTEM_POOL)
     )
-    cluster = _ManagedCluster(
+    return _ManagedCluster(
         f"{name}-",
         resource_name_=args.name,
         resource_group_name=args.resource_group.name,
@@ -90,8 +90,6 @@ def arm_cluster(
         **settings,
         opts=guard.options(*parts.gates).merge(_options(owner, args, settings, facts, running)),
     )
-    guard.watch(cluster)
-    return cluster
 
 
 def _deployed(owner: Component) -> Deployed | None:

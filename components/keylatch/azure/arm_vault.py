@@ -31,7 +31,7 @@ def arm_vault(
     _warn_of_retiring_api()
     group, plugin = args.resource_group, azure_plugin(parent)
     if not (guard.deployed_id or args.name or args.allow_replace):
-        _refuse_to_start_afresh(parent)
+        _refuse_new_vault_for_deleted_one(parent)
     settings: dict[str, Any] = {
         # Always sent: the default differs between API versions.
         "enable_rbac_authorization": args.authorization == "rbac",
@@ -80,7 +80,6 @@ def arm_vault(
         properties=properties,
         opts=retrying_conflicts(guard.options(*ahead).merge(guard.new_one_first(args.name)).merge(wait)),
     )
-    guard.watch(vault)
     if deleted_at is None:
         return vault, vault.id
     wanted = {"vault_id": vault.id, "deleted_at": deleted_at, "properties": properties, "tags": args.tags}
@@ -114,7 +113,7 @@ def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
     )
 
 
-def _refuse_to_start_afresh(vault: Component) -> None:
+def _refuse_new_vault_for_deleted_one(vault: Component) -> None:
     if deleted := vault.earlier_deletion():
         group, name = group_and_name(deleted.address)
         raise pulumi.RunError(

@@ -192,7 +192,7 @@ class FormerKeys:
         state = self._review.state
         made = (state.parent_of(each) for each in state if each.id == use.identity_id)
         return all(
-            self._review.history.is_declared(each.type, each.name)
+            self._review.history.names.is_declared(each.type, each.name)
             for each in made
             if each and each.type == "keylatch:azure:ManagedIdentity"
         )

@@ -81,7 +81,6 @@ class LogWorkspace(Workspace):
             tags=args.tags,
             opts=guard.options().merge(guard.new_one_first(args.name)),
         )
-        guard.watch(self.workspace)
         self.id = self.workspace.id
         self.customer_id = steady(self.workspace, self.workspace.customer_id, self._ask_for_customer_id)
         self.register_outputs({"id": self.id, "customerId": self.customer_id})

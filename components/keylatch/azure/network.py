@@ -63,7 +63,6 @@ class Network(Component):
             tags=args.tags,
             opts=guard.options(),
         )
-        guard.watch(self.virtual_network)
         self.id, self.name = self.virtual_network.id, self.virtual_network.name
         needs_nat = any(facts.outbound == "natGateway" for facts in planned.values())
         self.nat_gateway = self._nat_gateway(name, args) if needs_nat else None

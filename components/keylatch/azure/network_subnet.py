@@ -87,8 +87,6 @@ class NetworkSubnet(Subnet):
             else network.NetworkSecurityGroupArgs(id=group_id),
             opts=options.merge(pulumi.ResourceOptions(ignore_changes=self._kept())),
         )
-        if guard:
-            guard.watch(self.subnet)
         self.id = self.subnet.id
         self._grants = ScopeGrants(self, self.id)
         self.register_outputs({"id": self.id})

@@ -133,7 +133,6 @@ class Postgres(Component):
             .merge(self._former_keys.options())
             .merge(pulumi.ResourceOptions(ignore_changes=_SET_ELSEWHERE, delete_before_replace=False)),
         )
-        guard.watch(self.server)
         self._former_keys.watch(self.server)
         self.id, self.name = self.server.id, self.server.name
         at_server = {"server_id": self.id, "watched": watched}

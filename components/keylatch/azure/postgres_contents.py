@@ -93,6 +93,5 @@ class ServerContents:
                 )
             ),
         )
-        guard.watch(database)
         self.written.append(database)
         return database

@@ -76,7 +76,6 @@ class Registry(ImageRegistry):
             tags=args.tags,
             opts=guard.options().merge(guard.new_one_first(args.name)),
         )
-        guard.watch(self.registry)
         self.id = self.registry.id
         self.login_server = steady(self.registry, self.registry.login_server, self._ask_for_login_server)
         self._grants = ScopeGrants(self, self.id)

@@ -48,18 +48,12 @@ class ResourceGroup(Component):
         name = self.pulumi_resource_name
         # An existing group is in state only as this component's output.
         used_id = self._deployed.outputs.get("id") if self._deployed else None
-        own_id = self.deployed_id(f"{name}-", _GROUP)
-        deployed_id = own_id or used_id
+        deployed_id = self.deployed_id(f"{name}-", _GROUP) or used_id
         if args.existing is None:
             self._create(name, args, deployed_id)
         else:
             self._use(args.existing, args.location)
-            if own_id and _name_in(own_id).lower() == _name_in(args.existing).lower():
-                raise pulumi.RunError(
-                    f"This stack made the resource group {_name_in(own_id)}. Calling it `existing` would "
-                    "delete it, with all that it holds. Undo the edit."
-                )
-            self._guard(self.name.apply(str.lower), args, deployed_id).watch(self)
+            self._guard(self.name.apply(str.lower), args, deployed_id)
             self.id_fact = Forecast(self.id.apply(str.lower), self.id.apply(str.lower))
         self.register_outputs({"id": self.id, "name": self.name, "location": self.location})
 
@@ -75,9 +69,9 @@ class ResourceGroup(Component):
             tags=args.tags,
             opts=guard.options().merge(guard.new_one_first(args.name)),
         )
-        guard.watch(group)
         self.id, self.name = group.id, group.name
-        self.id_fact = Forecast(self.id.apply(str.lower), guard.unless_replaced(deployed_id))
+        advice = "" if deployed_id else "If you renamed the resource group, give it `renamedFrom` instead."
+        self.id_fact = Forecast(self.id.apply(str.lower), guard.unless_replaced(deployed_id), advice)
 
     def _guard(
         self, group_name: pulumi.Input[str], args: ResourceGroupArgs, deployed_id: str | None
@@ -105,15 +99,23 @@ class ResourceGroup(Component):
             _name_in(existing), opts=pulumi.InvokeOutputOptions(parent=self)
         )
 
-        def in_this_subscription(found: resources.GetResourceGroupResult) -> resources.GetResourceGroupResult:
+        groups = (each for each in self._review.state if each.type == _GROUP)
+        made_here = {each.id.lower() for each in groups if each.parent_type == self.pulumi_resource_type}
+
+        def usable(found: resources.GetResourceGroupResult) -> resources.GetResourceGroupResult:
             if existing.startswith("/") and found.id.lower() != existing.rstrip("/").lower():
                 raise pulumi.RunError(
                     f"The resource group {existing} is not in the provider's subscription. "
                     f"Set `azure-native:subscriptionId` to {existing.split('/')[2]}."
                 )
+            if found.id.lower() in made_here:
+                raise pulumi.RunError(
+                    f"This stack made the resource group {found.name}. Calling it `existing` would delete "
+                    "it, with all that it holds. Undo the edit."
+                )
             return found
 
-        checked = group.apply(in_this_subscription)
+        checked = group.apply(usable)
         self.id, self.name = checked.id, checked.name
         chosen: pulumi.Output[str] = (
             checked.location if location is None else pulumi.Output.from_input(location)

@@ -77,7 +77,6 @@ class Storage(StorageAccount):
             .merge(guard.new_one_first(args.name))
             .merge(pulumi.ResourceOptions(ignore_changes=["isHnsEnabled"])),
         )
-        guard.watch(self.account)
         self.id, self.name = self.account.id, self.account.name
         self.blob_endpoint = steady(
             self.account,

@@ -141,7 +141,6 @@ class VpnGateway(Component):
             **settings,
             opts=guard.options().merge(options),
         )
-        guard.watch(self.gateway)
         self.id, self.name = self.gateway.id, self.gateway.name
         self.register_outputs({"id": self.id})
 

@@ -11,6 +11,7 @@ from keylatch.environment.context import Environment, Section
 from keylatch.environment.garbage import collecting_less
 from keylatch.resources.base import refusing
 from keylatch.resources.review import current_review
+from keylatch.settings.base import Entry, walk
 from keylatch.settings.config import Config
 from keylatch.settings.load import load_stack
 from keylatch.settings.stack import Stack
@@ -26,6 +27,9 @@ def deploy() -> Environment:
     for warning in loaded.warnings:
         pulumi.warn(str(warning))
 
+    for _, value in walk(loaded.stack, ()):
+        if isinstance(value, dict) and all(isinstance(held, Entry) for held in value.values()):
+            current_review().history.names.expect(value)
     environment = Environment(loaded.stack)
     with current_review().building_the_file(), refusing(), collecting_less():
         for field in Stack.model_fields:

@@ -29,10 +29,13 @@ class Component(pulumi.ComponentResource):
         aliased = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]
         former = [each for each in (renamed_from, *aliased) if isinstance(each, str)]
         with refusing():
-            self._names = self._review.history.resolve(
+            self._names = self._review.history.names.resolve(
                 token, prefix, entry, former, lambda name: bool(self._find(token, prefix + name, opts))
             )
         self._deployed = self._find(token, prefix + self._names.name, opts)
+        above = opts.parent.type_chain if isinstance(opts.parent, Component) else _type_of(opts.parent)
+        self.type_chain: str = f"{above}${token}"
+        """The types in its URN, as far up as a program can tell them."""
         self._owner = opts.parent if isinstance(opts.parent, Component) else None
         if self._owner is None:
             opts = opts.merge(pulumi.ResourceOptions(transformations=[self._admit]))
@@ -72,6 +75,15 @@ class Component(pulumi.ComponentResource):
         found = self.deployed_child(name, *types)
         return found.id if found else None
 
+    def deployed_by_id(self, deployed_id: str | None) -> Deployed | None:
+        """The child that has this id in the stack's state, or else the component, which only looked it up."""
+        children = self._review.state.children_of(self._deployed)
+        return (
+            next((each for each in children if each.id == deployed_id), self._deployed)
+            if deployed_id
+            else None
+        )
+
     def child_names(
         self, token: str, prefix: str, entry: str, renamed_from: str | None, **identity: str | None
     ) -> EntryNames:
@@ -88,7 +100,7 @@ class Component(pulumi.ComponentResource):
         )
         former = list(filter(None, [next(same, None), renamed_from]))
         with refusing(prefix.rstrip("/")):
-            return self._review.history.resolve(
+            return self._review.history.names.resolve(
                 token, prefix, entry, former, lambda name: bool(self.deployed_child(prefix + name, token))
             )
 
@@ -98,12 +110,11 @@ class Component(pulumi.ComponentResource):
 
     def _find(self, token: str, name: str, opts: pulumi.ResourceOptions | None) -> Deployed | None:
         opts = opts or pulumi.ResourceOptions()
-        parent, root = opts.parent, pulumi.runtime.get_root_resource()
+        parent = opts.parent
         if isinstance(parent, Component) and (child := parent.deployed_child(name, token)):
             return child
         found = [each for each in self._review.state.named(name) if each.type == token]
-        parent_type = "" if parent is None or parent is root else parent.pulumi_resource_type
-        in_place = [each for each in found if each.parent_type == parent_type]
+        in_place = [each for each in found if each.parent_type == _type_of(parent)]
         # With an alias it may have had another parent.
         return next(iter(in_place or (found if opts.aliases else ())), None)
 
@@ -115,10 +126,16 @@ class Component(pulumi.ComponentResource):
         if holder and isinstance(parent, Component) and (owner := parent._enclosing(holder.component)):
             alike = [token for token, each in HOLDERS.items() if each == holder]
             deployed = parent.deployed_child(args.name, *alike)
-            self._review.declare(args.resource, holder, owner.pulumi_resource_name, args.name, deployed)
+            self._review.declare(args, holder, owner.pulumi_resource_name, deployed)
         return pulumi.ResourceTransformationResult(args.props, args.opts.merge(self._review.clearance()))
 
     def _enclosing(self, token: str) -> "Component | None":
         if self.pulumi_resource_type == token:
             return self
         return self._owner and self._owner._enclosing(token)
+
+
+def _type_of(parent: pulumi.Resource | None) -> str:
+    return (
+        "" if parent is None or parent is pulumi.runtime.get_root_resource() else parent.pulumi_resource_type
+    )

@@ -10,8 +10,7 @@ from keylatch.resources.base import PluginResource, unprotected, waiting_for
 from keylatch.resources.component import Component
 from keylatch.resources.provider import KeylatchProvider
 from keylatch.resources.review import current_review
-from keylatch.rules.facts import NEW, edits
-from keylatch.rules.ownership import digest
+from keylatch.rules.facts import NEW, edits, masked
 from keylatch.schema.guard import GUARD, GuardInputs
 
 
@@ -22,6 +21,8 @@ class Forecast:
     value: pulumi.Input[str]
     expected: pulumi.Input[str]
     """Known before anything is written. `NEW` if this run makes the resource."""
+    if_new: str = ""
+    """Advice for a refusal in which it is."""
 
 
 Facts = Mapping[str, pulumi.Input[str] | Forecast]
@@ -32,7 +33,7 @@ class Guard:
 
     A change of an `identifying` fact replaces `subject`, and needs `allow_replace`; `loss` is the sentence
     that says why. A `permanent` fact that is set can never change. `deployed_id` is None for a thing that
-    does not exist, and then every edit passes. Give the thing `options()`, and pass it to `watch`.
+    does not exist, and then every edit passes. Give the thing `options()`.
     """
 
     def __init__(
@@ -48,41 +49,49 @@ class Guard:
         allow_replace: bool = False,
         provider: KeylatchProvider,
     ) -> None:
-        self._owner, self._name, self._provider = owner, f"{name}/guard", provider
-        self._subject, self._loss, self._allow_replace = subject, loss, allow_replace
+        self._owner, self._subject, self._loss, self._allow_replace = owner, subject, loss, allow_replace
         self._identifying, self._permanent = identifying or {}, permanent or {}
         self.deployed_id = deployed_id
-        record = owner.deployed_child(self._name, GUARD.token) if deployed_id else None
-        self._before = GuardInputs.model_validate(record.inputs) if record else None
         self._review = current_review()
+        name = f"{name}/guard"
+        inputs = {"identifying": self.identifying, "permanent": _values(self._permanent)}
+        self._record = PluginResource(GUARD, name, inputs, unprotected(owner.child(provider=provider)))
+
+        key, deployed = f"{owner.type_chain}::{name}", owner.deployed_by_id(deployed_id)
+        stored = owner.deployed_child(name, GUARD.token)
+        self._before = self._review.history.made_with(
+            key, deployed, GuardInputs.model_validate(stored.inputs) if stored else None
+        )
         self._moved = asyncio.ensure_future(self._identifying_edits())
-        self._objection = asyncio.ensure_future(self._judge())
-        self._review.hear(self._objection)
-        # A new thing must never exist without its record. An old one's changes only once the thing has, so
-        # that an edit that the cloud rejects can be undone.
-        self._ahead = [] if self._before else [self._record(owner.child())]
-        self._passed = waiting_for(self._pass()) if self._before else pulumi.ResourceOptions()
+        self._passed = pulumi.ResourceOptions()
+        if self._before:
+            self._objection = asyncio.ensure_future(self._judge())
+            self._review.hear(self._objection, allows_replacement=allow_replace)
+            self._passed = waiting_for(self._pass())
+
+        async def note() -> None:
+            facts = GuardInputs(
+                identifying=await _expected(self._identifying), permanent=await _expected(self._permanent)
+            )
+            self._review.history.note_facts(key, deployed, self._before, facts)
+
+        self._review.before_saving(note)
 
     @property
     def identifying(self) -> dict[str, pulumi.Output[str]]:
         """As they are stored."""
-        return {fact: _stored(value) for fact, value in self._identifying.items()}
+        return _values(self._identifying)
 
     def options(
         self, *depends_on: pulumi.Resource, provider: KeylatchProvider | None = None
     ) -> pulumi.ResourceOptions:
         """The options of a child of the owner that must not be touched unless the edit passes."""
-        return self._owner.child(*self._ahead, *depends_on, provider=provider).merge(self._passed)
+        return self._owner.child(self._record, *depends_on, provider=provider).merge(self._passed)
 
     def new_one_first(self, name: pulumi.Input[str] | None) -> pulumi.ResourceOptions:
         """azure-native deletes first whatever it did not name. With another `name` there is no need to."""
-        old_name = (self.deployed_id or "").rpartition("/")[2].lower()
-        differs = isinstance(name, str) and old_name not in ("", name.lower())
+        differs = isinstance(name, str) and self._deployed_name not in ("", name.lower())
         return pulumi.ResourceOptions(delete_before_replace=False if differs else None)
-
-    def watch(self, guarded: pulumi.Resource) -> None:
-        if self._before:
-            self._record(self._owner.child().merge(waiting_for(guarded.urn.future())))
 
     def unless_replaced(self, value: str | None) -> pulumi.Output[str]:
         """For a `Forecast`: `value`, which is None if it is not deployed, or else `NEW`."""
@@ -92,42 +101,60 @@ class Guard:
 
         return pulumi.Output.from_input(expected())
 
-    def _record(self, options: pulumi.ResourceOptions) -> PluginResource:
-        inputs = {
-            "identifying": self.identifying,
-            "permanent": {fact: _stored(value) for fact, value in self._permanent.items()},
-        }
-        options = unprotected(options).merge(pulumi.ResourceOptions(provider=self._provider))
-        return PluginResource(GUARD, self._name, inputs, options)
+    @property
+    def _deployed_name(self) -> str:
+        return (self.deployed_id or "").rpartition("/")[2].lower()
 
     async def _identifying_edits(self) -> str:
-        return edits(self._before.identifying, await _expected(self._identifying)) if self._before else ""
+        if self._before is None:
+            return ""
+        expected = await _expected(self._identifying)
+        if expected.get("name", "").lower() == self._deployed_name:
+            del expected["name"]  # The name that it has, even if Pulumi made that up.
+        return edits(self._before.identifying, expected)
 
     async def _judge(self) -> str | None:
-        if self._before is None:
-            return None
+        assert self._before is not None
         if moved := await self._moved:
-            if self._allow_replace:
-                return None
-            return (
-                f"This edit would replace {self._subject}, because {moved}. {self._loss} "
-                "Undo the edit, or set `allowReplace: true` on it for one `up` if you mean it."
+            return None if self._allow_replace else await self._refusal(moved)
+        if self._allow_replace:
+            pulumi.warn(
+                f"Nothing replaces {self._subject}, and `allowReplace` would let a later edit do so without "
+                "being refused. Remove it."
             )
         was_set = {fact: value for fact, value in self._before.permanent.items() if value}
         if fixed := edits(was_set, await _expected(self._permanent)):
             return f"This edit cannot be made to {self._subject}: {fixed}, which is permanent. Undo the edit."
         return None
 
+    async def _refusal(self, moved: str) -> str:
+        forecasts = [each for each in self._identifying.values() if isinstance(each, Forecast)]
+        advice = [each.if_new for each in forecasts if await _plain(each.expected).future() == NEW]
+        sentences = (
+            f"This edit would replace {self._subject}, because {moved}.",
+            self._loss,
+            *advice,
+            "Undo the edit, or set `allowReplace: true` on it for one `up` if you mean it.",
+        )
+        return " ".join(filter(None, sentences))
+
     async def _pass(self) -> None:
+        assert self._before is not None
         await self._review.cleared()
         if objection := await self._objection:
             raise pulumi.RunError(objection)
         if await self._moved:
             await self._review.passed(self._subject)
+        elif not self._allow_replace:
+            # A forecast cannot know of every move, such as that of a parent above a resource group.
+            forecasts = {fact: each for fact, each in self._identifying.items() if isinstance(each, Forecast)}
+            actual = {fact: await value.future() or NEW for fact, value in _values(forecasts).items()}
+            if moved := edits(self._before.identifying, actual):
+                raise pulumi.RunError(await self._refusal(moved))
 
 
-def _stored(fact: pulumi.Input[str] | Forecast) -> pulumi.Output[str]:
-    return _plain(fact.value if isinstance(fact, Forecast) else fact)
+def _values(facts: Facts) -> dict[str, pulumi.Output[str]]:
+    return {fact: _plain(each.value if isinstance(each, Forecast) else each) for fact, each in facts.items()}
 
 
 async def _expected(facts: Facts) -> dict[str, str]:
@@ -144,6 +171,6 @@ def _plain(value: pulumi.Input[str]) -> pulumi.Output[str]:
     output: pulumi.Output[str] = pulumi.Output.from_input(value)
 
     async def plain(text: str) -> str:
-        return f"sha256:{digest(text)}" if await output.is_secret() else text
+        return masked(text) if await output.is_secret() else text
 
     return pulumi.Output.unsecret(output.apply(plain))

@@ -1,111 +1,92 @@
-"""What a stack remembers from run to run: the names that each entry has had, and what it has deleted.
+"""What a stack remembers from run to run: its entries' names, what things were made with, and deletions."""
 
-A renamed entry keeps the Pulumi name that it has in state, so a rename is no step for the engine. Aliases
-would not do: they reach only one rename back, and an `up` that fails half-way strands the children of a
-parent that it has already renamed.
-"""
-
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 import pulumi
 
+from keylatch.resources.entry_names import Names
 from keylatch.resources.state import Deployed, State
-from keylatch.rules.ownership import STACK_TAG
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.history import HISTORY, HISTORY_NAME, Deletion, EntryNames, HistoryOutputs
+from keylatch.rules.facts import NEW
+from keylatch.rules.ownership import STACK_TAG, digest
+from keylatch.schema.guard import GuardInputs
+from keylatch.schema.history import HISTORY, HISTORY_NAME, Deletion, GuardedFacts, HistoryOutputs
 
 
 class History:
     def __init__(self, state: State) -> None:
         found = next((each for each in state.named(HISTORY_NAME) if each.type == HISTORY), None)
         stored = HistoryOutputs.model_validate(found.outputs if found else {})
+        self._is_stored = bool(stored.stack)
         self.stack = stored.stack or _stack_in_tags(state) or f"{pulumi.get_project()}/{pulumi.get_stack()}"
         """As `project/stack`, from before any `pulumi stack rename`."""
-        self._before: dict[str, dict[str, EntryNames]] = {}
-        for each in stored.entries:
-            if state.named(each.prefix + each.name):
-                self._before.setdefault(each.scope, {})[each.name] = each
-        self._is_stored = bool(stored.stack)
-        self._format_1 = {} if self._is_stored else _by_first_name(state)
-        self._now: dict[tuple[str, str], EntryNames] = {}
-        deployed, now = {each.id for each in state}, datetime.now(UTC)
-        self.deletions = [each for each in stored.deletions if each.until > now and each.id not in deployed]
-
-    def resolve(
-        self, kind: str, prefix: str, entry: str, former: Sequence[str], is_deployed: Callable[[str], bool]
-    ) -> EntryNames:
-        """Which deployed thing `entry` is, if any. `former` are the names that the program says it had."""
-        scope, asked = prefix or kind, [*former, entry]
-        known = {name: each.names for name, each in self._before.get(scope, {}).items()}
-        # What has no record was deployed in format 1, or by a run that was killed.
-        unrecorded = {each: [*former, each] for each in asked if each not in known and is_deployed(each)}
-        for each in self._first_called(kind, prefix, asked[0]):
-            unrecorded.setdefault(each, [asked[0], each])
-        candidates = (
-            *(name for name in unrecorded if name == entry),
-            *(name for name, names in known.items() if names[0] == asked[0]),
-            *(name for each in asked for name, names in known.items() if each in names),
-            *unrecorded,
-        )
-        name = next(filter(is_deployed, candidates), None)
-        had = [] if name is None else (known | unrecorded)[name]
-        names = list(dict.fromkeys([*had, *asked]))
-        resolved = EntryNames(kind=kind, prefix=prefix, name=name or entry, entry=entry, names=names)
-        other = self._now.setdefault((scope, resolved.name), resolved).entry
-        if other != entry:
-            raise Refusal(
-                f"{entry!r} and {other!r} both lead to what was deployed as {resolved.name!r}. Give the new "
-                "one a name that no entry has had. If both are renamed, run `pulumi up` between the renames."
-            )
-        return resolved
-
-    def _first_called(self, kind: str, prefix: str, first: str) -> list[str]:
-        return [
-            name.removeprefix(prefix)
-            for each, name in self._format_1.get(first, ())
-            if (name.startswith(prefix) if prefix else each.parent_type == kind)
+        self.names = Names(state, stored.entries if self._is_stored else None)
+        self._facts = {key: each for key, each in stored.facts.items() if state.named(key.partition("::")[2])}
+        deployed, now = {str(each.outputs.get("arn") or each.id) for each in state}, datetime.now(UTC)
+        self.deletions = [
+            each for each in stored.deletions if each.until > now and each.address not in deployed
         ]
 
-    def entries_for(self, scope: str, name: str) -> list[str]:
-        """What the thing of this Pulumi name is called in this run, if it is in it, and was in the last."""
-        now, before = self._now.get((scope, name)), self._before.get(scope, {}).get(name)
-        return [*([now.entry] if now else []), before.entry if before else name]
+    def made_with(
+        self, key: str, deployed: Deployed | None, in_guard: GuardInputs | None
+    ) -> GuardInputs | None:
+        """The facts of a deployed thing. `in_guard` are those that its guard's resource last stored.
 
-    def is_declared(self, scope: str, name: str) -> bool:
-        """Whether this run has the thing of this Pulumi name, so far."""
-        return (scope, name) in self._now
+        That resource is written before the thing, which may then fail, and `up --target` passes over it. So
+        what the last run declared counts only if the thing shows that it was applied.
+        """
+        known = self._facts.get(key)
+        if deployed is None or known is None or in_guard is None:
+            return in_guard if deployed else None
+        before, declared = known.before or known.declared, known.declared
+        # Leaving a setting out may change nothing in the cloud, and so leave no trace in the thing.
+        unset = {
+            fact: ""
+            for fact, now in declared.identifying.items()
+            if now == "" == in_guard.identifying.get(fact)
+        }
+        identifying = (
+            declared.identifying if known.instance != _instance(deployed) else before.identifying | unset
+        )
+        permanent = declared.permanent if known.inputs != _inputs(deployed) else before.permanent
+        return GuardInputs(
+            identifying=_with_ids(identifying, in_guard.identifying),
+            permanent=_with_ids(permanent, in_guard.permanent),
+        )
 
-    def names_of(self, scope: str, name: str) -> list[str]:
-        before = self._before.get(scope, {}).get(name)
-        return before.names if before else [name]
+    def note_facts(
+        self, key: str, deployed: Deployed | None, before: GuardInputs | None, declared: GuardInputs
+    ) -> None:
+        marks = {"instance": _instance(deployed), "inputs": _inputs(deployed)} if deployed else {}
+        self._facts[key] = GuardedFacts(before=before, declared=declared, **marks)
 
     def deletion_of(self, kind: str, names: Iterable[str]) -> Deletion | None:
         """The latest that can still be undone."""
         wanted = set(names)
-        return next(
-            (each for each in self.deletions[::-1] if each.kind == kind and wanted & {*each.names}), None
-        )
+        found = (each for each in self.deletions[::-1] if each.kind == kind and wanted & {*each.names})
+        return next(found, None)
 
     def save(self) -> None:
         """In a component's outputs, which take no plugin to store, and show as no change in a preview."""
-        before = {(scope, name): each for scope, held in self._before.items() for name, each in held.items()}
-        entries = [each for _, each in sorted((before | self._now).items())]
-        if entries or self._is_stored:
-            outputs = HistoryOutputs(stack=self.stack, entries=entries, deletions=self.deletions)
+        if (entries := self.names.to_store()) or self._is_stored:
+            outputs = HistoryOutputs(
+                stack=self.stack, entries=entries, facts=self._facts, deletions=self.deletions
+            )
             pulumi.ComponentResource(HISTORY, HISTORY_NAME).register_outputs(outputs.to_wire())
 
 
-def _by_first_name(state: State) -> dict[str, list[tuple[Deployed, str]]]:
-    """Format 1 kept no history, and did change Pulumi names. But an id still shows the name that it was made
-    under. Each resource comes with the Pulumi name of the entry that it stands for."""
-    found = defaultdict(list)
-    for each in state:
-        first = re.sub(r"(/guard|/tags|/publish|-[0-9a-f]{8})$", "", each.id).rpartition("/")[2]
-        found[first].append((each, re.sub(r"(/guard|/tags|/publish|-)$", "", each.name)))
-    return found
+def _instance(deployed: Deployed) -> str:
+    """Changes when it is replaced, even under the same id. A component stands for what it looked up."""
+    return digest([deployed.id, deployed.created] if deployed.id else deployed.outputs)
+
+
+def _inputs(deployed: Deployed) -> str:
+    return digest([_instance(deployed), deployed.inputs])
+
+
+def _with_ids(facts: Mapping[str, str], in_guard: Mapping[str, str]) -> dict[str, str]:
+    """The guard's resource has what was not known ahead of the run, and any fact that a release has added."""
+    return {**in_guard, **{fact: value for fact, value in facts.items() if value != NEW}}
 
 
 def _stack_in_tags(state: State) -> str | None:

@@ -1,5 +1,6 @@
 """Compares the things that hold keys or data in state with those that the program declares."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -22,7 +23,9 @@ class Declared:
     resource: pulumi.Resource
     holder: Holder
     path: str
+    former_path: str
     deployed: Deployed | None
+    adopted_id: str | None
     is_in_the_file: bool
 
 
@@ -47,19 +50,20 @@ class Loss:
 
 def paths_of(history: History, holder: Holder, component: str, name: str) -> list[str]:
     """From the Pulumi names of a resource and of its entry's component."""
-    paths = [f"{holder.section}/{each}" for each in history.entries_for(holder.component, component)]
+    paths = [f"{holder.section}/{each}" for each in history.names.entries_for(holder.component, component)]
     if not holder.part:
         return paths
     prefix = f"{component}/{holder.part}/"
-    own = history.entries_for(prefix, name.removeprefix(prefix).removeprefix(f"{component}/"))[0]
-    return [f"{path}/{holder.part}/{own}" for path in paths]
+    own = history.names.entries_for(prefix, name.removeprefix(prefix).removeprefix(f"{component}/"))
+    return [f"{path}/{holder.part}/{each}" for path in paths for each in own]
 
 
 def losses(state: State, history: History, kept: Iterable[Deployed | None]) -> list[Loss]:
     """All that holds keys or data, belongs to a Keylatch component, and is not among `kept`."""
     found, stays = [], set(kept)
     for each in state:
-        if each.type in HOLDERS and each not in stays and each.parent_type.startswith("keylatch:"):
+        is_deleted = each not in stays and not each.retain_on_delete
+        if is_deleted and each.type in HOLDERS and each.parent_type.startswith("keylatch:"):
             holder, component = HOLDERS[each.type], state.parent_of(each)
             while component and component.type != holder.component:
                 component = state.parent_of(component)
@@ -89,6 +93,16 @@ def refusal(lost: Sequence[Loss], declared: Sequence[Declared], consents: Sequen
     )
 
 
+def beyond_consent(loss: Loss, declared: Sequence[Declared]) -> str | None:
+    """Why a loss is refused although `allowDelete` names it."""
+    if any(each.adopted_id == loss.deployed.id for each in declared):
+        return f"This edit would delete {loss.path}, whose key the program still adopts. Undo the edit."
+    if loss.deployed.protect:
+        command = shlex.join(["pulumi", "state", "unprotect", loss.deployed.urn])
+        return f"{loss.path} is protected, so Pulumi would not delete it. First run: {command}"
+    return None
+
+
 def _rename_hint(loss: Loss, declared: Sequence[Declared]) -> str | None:
     above, _, name = loss.path.rpartition("/") if loss.holder.part else loss.path.partition("/")
     new = [
@@ -98,6 +112,10 @@ def _rename_hint(loss: Loss, declared: Sequence[Declared]) -> str | None:
     ]
     if not new or loss.holder.part == "replicas":
         return None
+    if any(each.path == loss.path for each in new):
+        return (
+            f"If you moved {loss.path} to another parent, give it `pulumi.Alias(parent=...)` for the old one."
+        )
     setting = f"renamedFrom: {name}" if new[0].is_in_the_file else f'renamed_from="{name}"'
     return f"If you renamed {loss.path} to {' or '.join(each.path for each in new)}, add `{setting}` there."
 
@@ -105,12 +123,14 @@ def _rename_hint(loss: Loss, declared: Sequence[Declared]) -> str | None:
 def recoverable(loss: Loss, history: History) -> Deletion | None:
     """What to remember of a vault or a KMS key. A new one under its name would look like the old."""
     deployed, component = loss.deployed, loss.component
-    names = history.names_of(component.type, component.name)
+    names = history.names.names_of(component.type, component.name)
     if deployed.type == holders.VAULT:
         days, address = deployed.inputs["properties"]["softDeleteRetentionInDays"], deployed.id
-    elif deployed.type in (holders.KMS_KEY, holders.KMS_IMPORTED_KEY):
+    elif loss.holder.section == "kmsKeys":
         days = deployed.inputs.get("deletionWindowInDays") or _DEFAULT_KMS_WINDOW_DAYS
-        address, names = deployed.outputs["arn"], [*names, *component.outputs.get("aliases", ())]
+        address = deployed.outputs["arn"]
+        # A replica is found by its key's id, which it shares.
+        names = [] if loss.holder.part else [*names, *component.outputs.get("aliases", ())]
     else:
         return None
     until = datetime.now(UTC).replace(microsecond=0) + timedelta(days=days)

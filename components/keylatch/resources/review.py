@@ -2,10 +2,16 @@
 
 The engine deletes what was removed only after the program has ended well, so an error at the program's end is
 always in time for those. It deletes what is replaced much earlier, so a replacement waits for that verdict.
+
+| Step | Who waits for it | What it covers |
+|---|---|---|
+| `cleared` | Every resource | The stack file's guards, and removals if the program has ended by then |
+| `passed` | What is about to be replaced | Removals, and every guard that could refuse a replacement |
+| `_close` | The engine's deletes | All of it |
 """
 
 import asyncio
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -17,7 +23,7 @@ from pulumi.runtime.settings import get_monitor
 
 from keylatch.resources.base import refusing, waiting_for
 from keylatch.resources.history import History
-from keylatch.resources.losses import Declared, Loss, losses, paths_of, recoverable, refusal
+from keylatch.resources.losses import Declared, Loss, beyond_consent, losses, paths_of, recoverable, refusal
 from keylatch.resources.program_end import ProgramEnd
 from keylatch.resources.state import Deployed, State, exported_state
 from keylatch.rules.holders import ALLOW_DELETE, Holder, consented_paths, covers, lingering_consent
@@ -37,6 +43,8 @@ class Review:
         self._declared: list[Declared] = []
         self._objections: list[Objection] = []
         self._objections_to_the_file: list[Objection] = []
+        self._objections_to_replacements: list[Objection] = []
+        self._before_saving: list[Callable[[], Awaitable[None]]] = []
         self._file: asyncio.Future[None] | None = None
         self._next_clearance: pulumi.ResourceOptions | None = None
         self.program_end = ProgramEnd()
@@ -70,21 +78,36 @@ class Review:
         return self._file is not None and not self._file.done()
 
     def declare(
-        self, resource: pulumi.Resource, holder: Holder, component: str, name: str, deployed: Deployed | None
+        self,
+        args: pulumi.ResourceTransformationArgs,
+        holder: Holder,
+        component: str,
+        deployed: Deployed | None,
     ) -> None:
-        path = paths_of(self.history, holder, component, name)[0]
+        paths = paths_of(self.history, holder, component, args.name)
+        path, former_path = paths[0], paths[-1]
         if self._judges and self.program_end.is_reached:
             raise pulumi.RunError(
                 f"{path} is declared inside an `apply`, where Keylatch cannot tell it from a {holder.noun} "
                 "that was removed. Declare it outside: arguments take outputs."
             )
-        self._declared.append(Declared(resource, holder, path, deployed, self._is_in_the_file))
+        self._declared.append(
+            Declared(
+                args.resource, holder, path, former_path, deployed, args.opts.import_, self._is_in_the_file
+            )
+        )
 
-    def hear(self, objection: Objection) -> None:
+    def hear(self, objection: Objection, *, allows_replacement: bool) -> None:
         """A guard's. In Python its facts may come from other resources, so those cannot wait for it."""
         self._objections.append(objection)
         if self._is_in_the_file:
             self._objections_to_the_file.append(objection)
+        if not allows_replacement:
+            self._objections_to_replacements.append(objection)
+
+    def before_saving(self, step: Callable[[], Awaitable[None]]) -> None:
+        """`step` adds to the history, once the program has ended and its edits have passed."""
+        self._before_saving.append(step)
 
     def clearance(self) -> pulumi.ResourceOptions:
         """Makes a resource wait for as much of the verdict as it can without blocking the program."""
@@ -109,7 +132,7 @@ class Review:
                 await self.program_end.wait()
                 if self.program_end.error:
                     raise self.program_end.error
-                await self._judge(self._objections)
+                await self._judge(self._objections_to_replacements)
         except TimeoutError:
             raise pulumi.RunError(
                 f"Keylatch replaces {subject} only once it has seen the whole program, and the program "
@@ -134,20 +157,34 @@ class Review:
 
     def _objection_to(self, lost: Sequence[Loss]) -> str | None:
         refused = [loss for loss in lost if not loss.is_covered(self._consents)]
-        return refusal(refused, self._declared, self._consents) if refused else None
+        if refused:
+            return refusal(refused, self._declared, self._consents)
+        return "\n".join(filter(None, (beyond_consent(loss, self._declared) for loss in lost))) or None
 
     async def _close(self) -> None:
         await self._judge(self._objections)
+        self._warn_of_idle_consent()
+        for step in self._before_saving:
+            await step()
+        self.history.deletions += filter(None, (recoverable(each, self.history) for each in self._removed))
+        self.history.save()
+        if moved := [each.deployed for each in self._declared if await _was_moved_without_alias(each)]:
+            kept = (each.deployed for each in self._declared if each.deployed not in moved)
+            if objection := self._objection_to(losses(self.state, self.history, kept)):
+                raise pulumi.RunError(objection)
+
+    def _warn_of_idle_consent(self) -> None:
         for consent in self._consents:
             still_there = [each for each in self._declared if covers(consent, each.path)]
+            renamed = [each.path for each in self._declared if each.former_path == consent != each.path]
             # The stack file's own check has warned of its entries.
             if still_there and not any(each.is_in_the_file for each in still_there):
                 pulumi.warn(f"{ALLOW_DELETE}: {lingering_consent(consent)}")
-        self.history.deletions += filter(None, (recoverable(each, self.history) for each in self._removed))
-        self.history.save()
-        kept = [each.deployed for each in self._declared if not await _was_moved_without_alias(each)]
-        if objection := self._objection_to(losses(self.state, self.history, kept)):
-            raise pulumi.RunError(objection)
+            elif renamed:
+                pulumi.warn(
+                    f"{consent} is not deleted, since {renamed[0]} is the same thing under another name. "
+                    "For a new one, remove it in one `up` and add it in the next."
+                )
 
 
 async def _was_moved_without_alias(declared: Declared) -> bool:

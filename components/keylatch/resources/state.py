@@ -13,12 +13,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pulumi
 
-# An export can meet the engine in the middle of writing a checkpoint.
-_TRIES = 3
+# The engine starts a program in its project's folder, whose Pulumi.yaml may name the backend.
+_PROJECT_FOLDER = Path.cwd()
 _DIY_ORGANIZATION = "organization"
 
 
@@ -31,6 +32,9 @@ class Deployed:
     parent_urn: str
     inputs: Mapping[str, Any]
     outputs: Mapping[str, Any]
+    created: str = ""
+    protect: bool = False
+    retain_on_delete: bool = False
 
     @cached_property
     def name(self) -> str:
@@ -85,6 +89,9 @@ def exported_state() -> State:
             each.get("parent", ""),
             each.get("inputs") or {},
             each.get("outputs") or {},
+            each.get("created", ""),
+            each.get("protect", False),
+            each.get("retainOnDelete", False),
         )
         for each in resources
         if not any(map(each.get, ("delete", "pendingReplacement", "external")))
@@ -93,11 +100,13 @@ def exported_state() -> State:
 
 def _export() -> bytes:
     organization, stack = pulumi.get_organization(), pulumi.get_stack()
-    if organization != _DIY_ORGANIZATION:
-        stack = f"{organization}/{pulumi.get_project()}/{stack}"
-    for _ in range(_TRIES):
+    qualified = f"{organization}/{pulumi.get_project()}/{stack}"
+    # A second try, since an export can meet the engine in the middle of writing a checkpoint. And a
+    # self-managed backend of the old layout takes only the bare name.
+    for name in (qualified, qualified, stack if organization == _DIY_ORGANIZATION else qualified):
         export = subprocess.run(
-            [_cli(), "stack", "export", "--non-interactive", "--stack", stack],
+            [_cli(), "stack", "export", "--non-interactive", "--stack", name],
+            cwd=pulumi.get_root_directory() or _PROJECT_FOLDER,
             env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -106,7 +115,7 @@ def _export() -> bytes:
             return export.stdout
     raise pulumi.RunError(
         "Keylatch compares each edit with the stack's state, and could not read that state. "
-        f"`pulumi stack export --stack {stack}` said: {export.stderr.decode(errors='replace').strip()}"
+        f"`pulumi stack export --stack {qualified}` said: {export.stderr.decode(errors='replace').strip()}"
     )
 
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from keylatch.rules.ownership import digest
+
 NEW = "a new one"
 """Stands for the id of something that this run makes. It is never stored."""
 
@@ -21,12 +23,16 @@ def key_path(url: str) -> str:
     return re.sub(r"^https://([^.]+)[^/]*", r"\1", url).lower()
 
 
+def masked(secret: str) -> str:
+    return f"sha256:{digest(secret)}"
+
+
 def edits(before: Mapping[str, str], after: Mapping[str, str]) -> str:
     """What differs, in words."""
     return " and ".join(
         f"`{fact}` changes from {before[fact] or 'unset'} to {after[fact] or 'unset'}"
         for fact in sorted(before.keys() & after.keys())
-        if before[fact] != after[fact]
+        if after[fact] not in (before[fact], masked(before[fact])) and before[fact] != masked(after[fact])
     )
 
 
@@ -61,7 +67,7 @@ _FORMAT_1_VALUES = {
 
 
 def migrated(stored: Mapping[str, Any]) -> dict[str, str]:
-    """Reads format 1, which stored English phrases. A fact that was stored encrypted is left out."""
+    """Format 1 of the state stored English phrases. A fact that was stored encrypted is left out."""
     facts = {}
     for phrase, value in stored.items():
         if not isinstance(value, str):

@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from keylatch.schema.base import Properties
+from keylatch.schema.guard import GuardInputs
 
 HISTORY = "keylatch:index:History"
 HISTORY_NAME = "history"
@@ -32,7 +33,7 @@ class EntryNames(Properties):
 
 
 class Deletion(Properties):
-    """A vault or a KMS key that was deleted with consent, and can be recovered `until` a time."""
+    """A vault, a KMS key or a replica that was deleted with consent, and can be recovered `until` a time."""
 
     kind: str
     """The type token of its component."""
@@ -45,7 +46,19 @@ class Deletion(Properties):
     until: datetime
 
 
+class GuardedFacts(Properties):
+    before: GuardInputs | None = None
+    """What the thing was made with when a run began, if it existed."""
+    instance: str = ""
+    inputs: str = ""
+    """Digests of the thing at that time."""
+    declared: GuardInputs
+    """What that run went on to ask for."""
+
+
 class HistoryOutputs(Properties):
     stack: str = ""
     entries: list[EntryNames] = Field(default_factory=list)
+    facts: dict[str, GuardedFacts] = Field(default_factory=dict)
+    """By the types of a guard's parents, and its name."""
     deletions: list[Deletion] = Field(default_factory=list)

@@ -59,7 +59,15 @@ class Deployment:
         """What the next run of the program finds."""
         return State(
             Deployed(
-                each.urn, each.id or "", each.parent.urn if each.parent else "", each.inputs, each.outputs
+                each.urn,
+                each.id or "",
+                each.parent.urn if each.parent else "",
+                each.inputs,
+                each.outputs,
+                # Mocks know no replacement, so any change may have been one.
+                created=repr(each.inputs),
+                protect=each.protect,
+                retain_on_delete=each.retain_on_delete,
             )
             for each in self._registered
         )

@@ -47,7 +47,6 @@ def adopting(key, **more):
         (None, DISABLED | {"replicas": ["us-west-2"]}, "a replica in us-west-2 while the key is disabled"),
         (DISABLED, DISABLED | {"rotation_days": 90}, "rotation of a disabled key"),
         (DISABLED, DISABLED | {"valid_to": FUTURE}, "would enable this disabled key"),
-        ({}, {"adoption": adopting("arn:aws:kms:us-east-1:1:key/x")}, "has a key already"),
     ],
 )
 def test_an_edit_that_kms_would_reject_is_refused_at_preview(preflight, before, after, cause):

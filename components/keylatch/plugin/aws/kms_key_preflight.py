@@ -63,11 +63,6 @@ def _vet(change: Change) -> None:
         check_takes(f"a replica in {', '.join(added)}", change.new("enabled"), valid_to, now)
     if change.old("enabled") is False and not change.new("enabled"):
         _vet_while_disabled(change)
-    if change.before and _adopts(change) and not change.new("allow_replace"):
-        raise Refusal(
-            "This entry has a key already, which adopting another would schedule for deletion. "
-            "Adopt under a new entry, or set `allowReplace: true` for one `up` if you mean it."
-        )
 
 
 def _vet_while_disabled(change: Change) -> None:

@@ -107,13 +107,6 @@ class VaultObject(VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic
     def replacements(self, change: Change) -> list[str]:
         subject = self._subject(change)
         moved = [field for field in ("vault_id", "name") if _differs(change.old(field), change.new(field))]
-        # An unknown vault is one that is being replaced, which the vault's own guard has allowed.
-        if "name" in moved and is_known(change.new("name")) and change.new("allow_replace") is not True:
-            raise Refusal(
-                f"This edit would replace {subject} with a new one named {change.new('name')}. To keep it, "
-                f"set `name: {change.old('name')}`. If you mean it, set `allowReplace: true` on it for "
-                "one `up`."
-            )
         state = VaultObjectState.model_validate(change.state) if change.state else None
         is_new = moved or self.new_version_causes(change, state)
         for field in ("expires", "not_before"):
