@@ -164,7 +164,11 @@ def test_a_key_that_the_program_still_adopts_is_not_deleted_even_with_consent():
 
 
 def test_what_is_retained_needs_no_consent_and_what_is_protected_needs_more():
-    retained = deploy(keys_in_python("a", "b", retain_on_delete=True), config=PLACES)
+    def retain(args):
+        options = args.opts.merge(pulumi.ResourceOptions(retain_on_delete=True))
+        return pulumi.ResourceTransformationResult(args.props, options)
+
+    retained = deploy(keys_in_python("a", "b", transformations=[retain]), config=PLACES)
     assert [each.name for each in after(retained, keys_in_python("b")).resources("Key")] == ["b"]
 
     protected = deploy(keys_in_python("a", protect=True), config=PLACES)

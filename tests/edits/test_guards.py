@@ -166,7 +166,7 @@ def test_a_key_is_adopted_in_the_place_of_another_only_with_consent():
         after(config, edited(config, "kmsKeys/orders/adopt", arn))
 
 
-def registry_in(name, *parents, **group):
+def registry_in(entry, *parents, **group):
     def program():
         parent = None
         for each in parents:
@@ -174,7 +174,7 @@ def registry_in(name, *parents, **group):
                 f"shop:index:{each}", each, opts=pulumi.ResourceOptions(parent=parent)
             )
         made = azure.ResourceGroup(
-            name, azure.ResourceGroupArgs(**group), pulumi.ResourceOptions(parent=parent)
+            entry, azure.ResourceGroupArgs(**group), pulumi.ResourceOptions(parent=parent)
         )
         azure.Registry("images", azure.RegistryArgs(resource_group=made))
 

@@ -34,9 +34,11 @@ def keep_until_moved(subject: str, vault_uri: object, key_name: object) -> None:
     if not (isinstance(vault_uri, str) and isinstance(key_name, str)):
         return
     review = current_review()
+    # The file's resources all wait for this, so it must not wait for a program that may be using them.
+    may_come_later = not review.is_in_the_file
 
     async def objection() -> str | None:
-        if (key := _own_key(vault_uri, key_name)) is None:
+        if (key := _own_key(vault_uri, key_name)) is None and may_come_later:
             await review.program_end.wait()
             key = _own_key(vault_uri, key_name)
         if key and key.is_switched_off:

@@ -74,7 +74,7 @@ class Review:
         self._file.set_result(None)
 
     @property
-    def _is_in_the_file(self) -> bool:
+    def is_in_the_file(self) -> bool:
         return self._file is not None and not self._file.done()
 
     def declare(
@@ -93,14 +93,14 @@ class Review:
             )
         self._declared.append(
             Declared(
-                args.resource, holder, path, former_path, deployed, args.opts.import_, self._is_in_the_file
+                args.resource, holder, path, former_path, deployed, args.opts.import_, self.is_in_the_file
             )
         )
 
-    def hear(self, objection: Objection, *, allows_replacement: bool) -> None:
+    def hear(self, objection: Objection, *, allows_replacement: bool = False) -> None:
         """A guard's. In Python its facts may come from other resources, so those cannot wait for it."""
         self._objections.append(objection)
-        if self._is_in_the_file:
+        if self.is_in_the_file:
             self._objections_to_the_file.append(objection)
         if not allows_replacement:
             self._objections_to_replacements.append(objection)
