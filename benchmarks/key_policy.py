@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.figure import Figure, median_seconds
-from keylatch.rules.key_policy import normalise, read_policy
+from keylatch.aws.kms.key_policy import normalise, read_policy
 
 
 def _policy(kilobytes: int) -> bytes:

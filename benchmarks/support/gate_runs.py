@@ -10,9 +10,9 @@ from typing import Any
 import certifi
 
 from benchmarks.support.projects import REAL_CLOUD_DEFAULTS, project_in
-from keylatch.rules.vault_access import READ_SECRETS, WRAP_KEY, Access
-from keylatch.schema.grants import ROLE_GATE, RoleGateInputs, WrapProof
-from keylatch.schema.vaults import VAULT_DEPLOYER_GATE, VAULT_NAME_GATE
+from keylatch.azure.access.wire import ROLE_GATE, RoleGateInputs, WrapProof
+from keylatch.azure.roles import READ_SECRETS, WRAP_KEY, Access
+from keylatch.azure.vault.wire import VAULT_DEPLOYER_GATE, VAULT_NAME_GATE
 from keylatch_sandbox.session import Sandbox
 
 _PROGRAM = """

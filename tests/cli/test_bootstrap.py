@@ -5,10 +5,10 @@ import subprocess
 import pytest
 import yaml
 
+from keylatch.cli.bootstrap.github import Repository
 from keylatch.cli.bootstrap.workspace import Workspace
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.rules.github import Repository
-from keylatch.rules.refusal import Failure
+from keylatch.core.errors import Failure
 from keylatch_sandbox.azure import tokens
 from keylatch_sandbox.cloud import Surroundings
 from tests.support.clients import Clients

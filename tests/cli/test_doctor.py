@@ -3,12 +3,12 @@ import re
 
 import pytest
 
+from keylatch.aws.kms.rules import recovery_command
 from keylatch.cli.doctor import examination
 from keylatch.cli.doctor.azure_subscription import TYPES_BY_SECTION
 from keylatch.cli.doctor.findings import ok
 from keylatch.cli.doctor.state import State
-from keylatch.rules.kms_keys import recovery_command
-from keylatch.settings.stack import Stack
+from keylatch.stack.model import stack_model
 from tests.support.clients import Clients
 from tests.support.commands import keylatch
 from tests.support.engine import write_project
@@ -58,7 +58,7 @@ def doctor(sandbox, tmp_path, monkeypatch):
 
 def test_every_azure_section_names_its_resource_types():
     others = {"tags", "protect", "deployers", "resource_group", "features", "kms_keys", "mail_feedback"}
-    assert set(TYPES_BY_SECTION) == set(Stack.model_fields) - others
+    assert set(TYPES_BY_SECTION) == set(stack_model().model_fields) - others
 
 
 def test_an_owner_of_an_empty_subscription_and_account_is_ready(doctor, sandbox):

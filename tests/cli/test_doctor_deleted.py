@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from keylatch.aws.kms.rules import DEFAULT_DESCRIPTION, recovery_command
 from keylatch.cli.doctor import state
-from keylatch.rules.kms_keys import DEFAULT_DESCRIPTION, recovery_command
 from tests.support.clients import Clients
 from tests.support.commands import keylatch
 from tests.support.engine import write_project

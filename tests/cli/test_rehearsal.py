@@ -16,8 +16,8 @@ from keylatch.cli.rehearsal.project import Project
 from keylatch.cli.rehearsal.rehearsal import Report
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
-from keylatch.settings.engine_yaml import parse_yaml
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.stack.engine_yaml import parse_yaml
+from keylatch.stack.stack_file import ProjectFile
 from keylatch.testing.stand_in_secrets import stand_in_for
 from keylatch_sandbox.cloud import Existing
 from keylatch_sandbox.weather import Weather

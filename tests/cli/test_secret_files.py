@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keylatch.cli.secrets.files import MOST_FILE_BYTES, format_of, read_secrets
-from keylatch.rules.refusal import Refusal
+from keylatch.core.errors import Refusal
 
 PEM = "-----BEGIN KEY-----\nTUlJRXZR==\n-----END KEY-----\n"
 LINE = "QUJD" * 16

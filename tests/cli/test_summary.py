@@ -8,11 +8,11 @@ import pytest
 from click.testing import CliRunner
 from pydantic.alias_generators import to_snake
 
+from keylatch.azure.roles import SECRETS_USER
 from keylatch.cli.main import main
 from keylatch.cli.summary.losses import HOLDS_DATA
 from keylatch.cli.summary.preview import UNKNOWN
-from keylatch.rules.vault_access import SECRETS_USER
-from keylatch.schema.exclusive_access import WILL_REMOVE
+from keylatch.core.wire import WILL_REMOVE
 from tests.support.previews import printed, section, step, summary, urn
 from tests.support.stack_files import PLACES
 

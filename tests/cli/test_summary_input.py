@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from keylatch.cli.main import main
 from keylatch.cli.summary import preview
 from keylatch.cli.summary.comment import MAX_BYTES, summarise
-from keylatch.rules.refusal import Refusal
+from keylatch.core.errors import Refusal
 from tests.support.previews import printed, step, summary, urn
 
 KEY = "aws:kms/key:Key"

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from keylatch.cloud.azure.vpn_profiles import profile_in
-from keylatch.rules.refusal import Failure
+from keylatch.cli.vpn_profiles import profile_in
+from keylatch.core.errors import Failure
 from tests.support.commands import keylatch
 from tests.support.postgres import gateway_body
 

@@ -4,14 +4,13 @@ import dataclasses
 import enum
 import importlib
 import inspect
-import pkgutil
 
 import click
 from pydantic import BaseModel
 
-import keylatch.schema
 from keylatch.cli.main import main
-from keylatch.schema.base import FunctionType, ResourceType
+from keylatch.core import catalog, wire
+from keylatch.core.wire import FunctionType, ResourceType
 
 PUBLIC_PACKAGES = ("keylatch.aws", "keylatch.azure", "keylatch.environment", "keylatch.testing")
 REQUIRED = " is required"
@@ -59,8 +58,8 @@ def stack_file_keys(schema):
 
 def plugin_properties():
     """State holds these, so a new one must have a default."""
-    for found in pkgutil.iter_modules(keylatch.schema.__path__):
-        for each in vars(importlib.import_module(f"keylatch.schema.{found.name}")).values():
+    for module in (wire, *catalog.load(*(feature.wire for feature in catalog.features()))):
+        for each in vars(module).values():
             if isinstance(each, ResourceType):
                 yield each.token
                 yield from _fields(f"{each.token} input", each.inputs)

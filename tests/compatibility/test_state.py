@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from keylatch.rules.holders import HOLDERS
+from keylatch.core.consent import HOLDERS
 from tests.support.engine import REPOSITORY
 
 pytestmark = pytest.mark.engine

@@ -6,9 +6,12 @@ import pulumi
 import pytest
 
 from keylatch.azure import KeyArgs, KeyVault, KeyVaultArgs, ResourceGroup, ResourceGroupArgs, Rotation
-from keylatch.azure.encryption import check_encryption_key
-from keylatch.rules import clusters, container_groups, postgres, storage
-from keylatch.rules.encryption_keys import KeyFacts, key_warnings
+from keylatch.azure.cluster import rules as clusters
+from keylatch.azure.container_group import rules as container_groups
+from keylatch.azure.postgres import rules as postgres
+from keylatch.azure.storage import spec as storage
+from keylatch.azure.vault.encryption import check_encryption_key
+from keylatch.azure.vault.encryption_keys import KeyFacts, key_warnings
 from keylatch.testing import deploy
 from tests.support.container_groups import HELLO
 from tests.support.stack_files import mistakes_in

@@ -6,12 +6,12 @@ import pulumi
 import pytest
 from pulumi_azure_native import keyvault
 
-from keylatch.azure.key_vault_args import AccessPolicy, Firewall
-from keylatch.resources.vault_objects import CertificateArgs, KeyArgs, SecretArgs
-from keylatch.rules.vault_access import PRESETS
-from keylatch.schema.vault_objects import Generate, Rotation, SelfSigned
+from keylatch.azure.base.mocks import TENANT_ID
+from keylatch.azure.roles import PRESETS
+from keylatch.azure.vault.args import AccessPolicy, Firewall
+from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
+from keylatch.azure.vault.wire import Generate, Rotation, SelfSigned
 from keylatch.testing import UNKNOWN
-from keylatch.testing.services.arm import TENANT_ID
 from tests.support.mocked_vault import ALICE, TEAM, consume, deploy_vault
 
 EMPTY = {"keys": {}, "secrets": {}, "certificates": {}}

@@ -178,7 +178,7 @@ def test_a_workload_reads_what_it_lists_and_nothing_else(plain):
 @pytest.mark.parametrize("node_identity", [None, "addOn", "kubelet", "scaleSet"])
 def test_whatever_takes_the_manifest_waits_for_its_gates(node_identity):
     def program():
-        from keylatch.environment.clusters import ClustersSection
+        from keylatch.azure.cluster.section import ClustersSection
         from keylatch.environment.deployment import deploy as build
         from tests.support.mocked_vault import consume
 

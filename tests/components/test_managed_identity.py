@@ -1,7 +1,7 @@
 import pulumi
 import pytest
 
-from keylatch.azure.managed_identity import ExistingIdentity
+from keylatch.azure.identity.component import ExistingIdentity
 from keylatch.testing import UNKNOWN, deploy
 from tests.support.mocked_vault import ALICE, consume, make_group, make_identity
 

@@ -2,7 +2,8 @@ import pulumi
 import pytest
 
 from keylatch.azure import ExistingSubnet, ExistingSubnetArgs, Network, NetworkArgs, SubnetArgs
-from keylatch.rules.security_rules import SecurityRule
+from keylatch.azure.base.mocks import SUBSCRIPTION_ID
+from keylatch.azure.network.security_rules import SecurityRule
 from keylatch.rules.subnet_uses import (
     CLUSTER_NODES,
     CONTAINER_GROUPS,
@@ -11,7 +12,6 @@ from keylatch.rules.subnet_uses import (
     VPN_GATEWAY,
 )
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import SUBSCRIPTION_ID
 from tests.support.mocked_vault import ALICE, consume, make_group
 
 THEIRS = f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/hub/providers/Microsoft.Network"

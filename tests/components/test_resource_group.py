@@ -1,9 +1,9 @@
 import pulumi
 import pytest
 
-from keylatch.azure.resource_group import ResourceGroup, ResourceGroupArgs
+from keylatch.azure.base.mocks import SUBSCRIPTION_ID
+from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import SUBSCRIPTION_ID
 
 
 def deploy_group(opts=None, *, found=None, preview=False, **args):

@@ -2,8 +2,8 @@ import pulumi
 import pytest
 
 from keylatch.azure import ExistingStorage, ExistingStorageArgs, ShareArgs, Storage, StorageArgs
+from keylatch.azure.base.mocks import SUBSCRIPTION_ID
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import SUBSCRIPTION_ID
 from tests.support.mocked_vault import ALICE, consume, make_group
 
 THEIRS = f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/shared/providers"

@@ -7,7 +7,7 @@ import pytest
 from pulumi.runtime.proto import callback_pb2, callback_pb2_grpc, resource_pb2
 
 from keylatch import environment
-from keylatch.resources import conflicts
+from keylatch.azure.vault import conflicts
 from keylatch.testing import deploy
 from keylatch.testing.monitor import Monitor
 

@@ -7,11 +7,11 @@ import pytest
 from pulumi_azure_native import authorization, keyvault
 
 from keylatch.azure import ExistingVault, ExistingVaultArgs, KeyVault, KeyVaultArgs
-from keylatch.azure.exclusive_access import ledger_of
-from keylatch.resources import program_end
-from keylatch.rules.vault_access import CREATOR_ROLES, PRESETS, READER, SECRETS_USER, role_definition_id
+from keylatch.azure.base.mocks import DEPLOYER_ID, TENANT_ID
+from keylatch.azure.roles import CREATOR_ROLES, PRESETS, READER, SECRETS_USER, role_definition_id
+from keylatch.azure.vault.exclusive_access import ledger_of
+from keylatch.core import program_end
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import DEPLOYER_ID, TENANT_ID
 from tests.support.mocked_vault import ALICE, OBJECTS, TEAM, deploy_vault, make_group
 
 BY_POLICIES = {"authorization": "accessPolicies", "exclusive_access": True}
@@ -68,7 +68,7 @@ def test_it_knows_a_policy_that_an_async_program_grants_after_a_pause():
 def test_a_program_that_fails_half_way_removes_nothing(monkeypatch):
     declared = []
     monkeypatch.setattr(
-        "keylatch.azure.exclusive_access.PluginResource", lambda *given: declared.append(given)
+        "keylatch.azure.vault.exclusive_access.PluginResource", lambda *given: declared.append(given)
     )
 
     def use(vault, _):

@@ -1,10 +1,10 @@
 import pulumi
 import pytest
 
-from keylatch.azure.existing_vault import ExistingVault, ExistingVaultArgs
-from keylatch.rules.vault_access import ObjectKind
+from keylatch.azure.base.mocks import SUBSCRIPTION_ID
+from keylatch.azure.vault.existing import ExistingVault, ExistingVaultArgs
+from keylatch.core.references import ObjectKind
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import SUBSCRIPTION_ID
 from tests.support.mocked_vault import ALICE, consume
 
 OURS = f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/security/providers/Microsoft.KeyVault/vaults/shared"

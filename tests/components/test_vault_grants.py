@@ -1,11 +1,11 @@
 import pulumi
 import pytest
 
-from keylatch.azure.key_vault import KeyVault
-from keylatch.azure.key_vault_args import AccessPolicy, KeyVaultArgs
-from keylatch.azure.principal import Principal
-from keylatch.resources.vault_objects import KeyArgs
-from keylatch.rules.vault_access import SECRETS_OFFICER, Permissions
+from keylatch.azure.access.principal import Principal
+from keylatch.azure.roles import SECRETS_OFFICER, Permissions
+from keylatch.azure.vault.args import AccessPolicy, KeyVaultArgs
+from keylatch.azure.vault.component import KeyVault
+from keylatch.azure.vault.object_args import KeyArgs
 from keylatch.testing import deploy
 from tests.support.mocked_vault import ALICE, OBJECTS, TEAM, consume, deploy_vault, make_group, make_identity
 

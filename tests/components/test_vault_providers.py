@@ -4,11 +4,11 @@ import pulumi
 import pulumi_azure_native as azure
 import pytest
 
-from keylatch.azure.key_vault import KeyVault
-from keylatch.azure.key_vault_args import KeyVaultArgs
-from keylatch.azure.resource_group import ResourceGroup, ResourceGroupArgs
+from keylatch.azure.base.mocks import DEPLOYER_ID, SUBSCRIPTION_ID, TENANT_ID
+from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
+from keylatch.azure.vault.args import KeyVaultArgs
+from keylatch.azure.vault.component import KeyVault
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import DEPLOYER_ID, SUBSCRIPTION_ID, TENANT_ID
 from tests.support.mocked_vault import ALICE, OBJECTS
 
 OTHER = "99999999-9999-4999-8999-999999999999"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from keylatch.azure.base.mocks import SUBSCRIPTION_ID
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import SUBSCRIPTION_ID
 
 SHARED = (
     f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/security/providers/Microsoft.KeyVault/vaults/shared"

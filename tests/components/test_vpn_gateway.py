@@ -3,8 +3,8 @@ import re
 import pulumi
 import pytest
 
+from keylatch.azure.base.mocks import SUBSCRIPTION_ID, TENANT_ID
 from keylatch.testing import deploy
-from keylatch.testing.services.arm import SUBSCRIPTION_ID, TENANT_ID
 from tests.support.postgres import NETWORK, with_gateway
 
 NEEDS_NO_CONSENT = "c632b3df-fb67-4d84-bdcf-b95ad541b5c8"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from keylatch.rules.kms_material import valid_to
+from keylatch.aws.kms.material import valid_to
 from tests.support import naive_kms as naive
 from tests.support.tofu import Tofu
 

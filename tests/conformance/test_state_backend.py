@@ -9,8 +9,8 @@ import pytest
 from keylatch.cli.bootstrap.instructions import backend_url
 from keylatch.cli.rehearsal.engine import Engine
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.rules.azure_clouds import PUBLIC
-from keylatch.rules.refusal import Failure
+from keylatch.core.azure_clouds import PUBLIC
+from keylatch.core.errors import Failure
 from tests.support.engine import write_project
 from tests.support.estate import add_vault
 from tests.support.outside_tools import AzureCli, azurite

@@ -4,7 +4,7 @@ import pulumi
 import pytest
 
 from keylatch import aws
-from keylatch.rules.holders import HOLDERS, consent_line
+from keylatch.core.consent import HOLDERS, consent_line
 from keylatch.testing import deploy
 from tests.support.edits import EVERY_SORT, after, consenting, edited, only, renamed
 from tests.support.stack_files import PLACES, mistakes_in

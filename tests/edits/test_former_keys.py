@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pulumi
 import pytest
 
-from keylatch.azure import former_keys
+from keylatch.azure.vault import former_keys
 from keylatch.testing import deploy
 from tests.support.edits import DBAS, after, consenting, declared, edited, only
 

@@ -4,7 +4,7 @@ import pulumi
 import pytest
 
 from keylatch import azure
-from keylatch.rules.facts import edits, migrated
+from keylatch.core.guard_facts import edits, migrated
 from keylatch.testing import deploy
 from tests.support.edits import EVERY_SORT, after, edited, only
 from tests.support.stack_files import PLACES

@@ -2,7 +2,7 @@
 
 import pytest
 
-from keylatch.rules.clusters import CLUSTER_ADMIN
+from keylatch.azure.cluster.rules import CLUSTER_ADMIN
 from keylatch_sandbox.azure.kubernetes.mount import MountFailed
 from tests.support.clusters import (
     VAULT,

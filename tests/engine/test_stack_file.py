@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from keylatch.cli.main import main
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.stack_file import read_config
+from keylatch.core.errors import Refusal
+from keylatch.stack.stack_file import read_config
 from tests.support.stack_files import FOUR_MISTAKES, SCALARS
 
 pytestmark = pytest.mark.engine

@@ -10,7 +10,7 @@ import click
 
 from keylatch.cli.main import BAD_INPUT, FAILED
 from keylatch.cli.stack_state import declared_stack
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core.errors import Failure, Refusal
 from tests.live.clouds import Clouds
 from tests.live.run_folder import Pins, RunFolder, dev_stack
 from tests.live.trial import Trial

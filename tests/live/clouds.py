@@ -8,14 +8,14 @@ from functools import partial
 import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 
+from keylatch.aws.client import errors
+from keylatch.azure.client.arm import RESOURCES_API
 from keylatch.cli.aws_calls import AwsCalls
 from keylatch.cli.azure_calls import AzureCalls
-from keylatch.cloud.aws import errors
-from keylatch.cloud.azure.arm import RESOURCES_API
-from keylatch.plugin.timing import Timing
-from keylatch.plugin.waiting import NotYet, Ready
-from keylatch.rules.ownership import STACK_TAG
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core.errors import Failure, Refusal
+from keylatch.core.ownership import STACK_TAG
+from keylatch.provider.timing import Timing
+from keylatch.provider.waiting import NotYet, Ready
 
 # Upgrading or deleting a cluster can outlast a gate's usual deadline.
 _TIMING = Timing(timeout=3600, interval=2)

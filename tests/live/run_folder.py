@@ -11,8 +11,8 @@ from pathlib import Path
 
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.stack_state import engine_for
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.stack_file import read_config
+from keylatch.core.errors import Refusal
+from keylatch.stack.stack_file import read_config
 from tests.support.engine import REPOSITORY, write_project
 
 # The dev stack puts no secret in state.

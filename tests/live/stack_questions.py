@@ -3,11 +3,11 @@
 import json
 from importlib.metadata import version
 
-from keylatch.cloud.azure.clusters import Clusters
-from keylatch.plugin.waiting import NotYet, Ready
-from keylatch.rules.refusal import Failure
-from keylatch.rules.vault_access import ENCRYPTION_USER
-from keylatch.schema.grants import ROLE_GATE
+from keylatch.azure.access.wire import ROLE_GATE
+from keylatch.azure.cluster.client import Clusters
+from keylatch.azure.roles import ENCRYPTION_USER
+from keylatch.core.errors import Failure
+from keylatch.provider.waiting import NotYet, Ready
 
 _CLUSTERS_API = "2025-09-01"
 _COMPUTE_API = "2024-11-01"

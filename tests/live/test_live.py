@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.rules.ownership import STACK_TAG
+from keylatch.core.ownership import STACK_TAG
 from tests.live.__main__ import main
 from tests.live.stack_questions import replacing_inputs
 from tests.support.engine import REPOSITORY

@@ -9,7 +9,7 @@ import click
 from keylatch.cli.rehearsal.display import Progress, verdict
 from keylatch.cli.rehearsal.rehearsal import Report, run_steps
 from keylatch.cli.summary.markdown import block, code
-from keylatch.rules.refusal import Failure
+from keylatch.core.errors import Failure
 from tests.live import stack_questions
 from tests.live.run_folder import is_sandboxed
 from tests.live.vault_questions import VaultQuestions

@@ -5,14 +5,14 @@ import time
 
 from azure.core.exceptions import HttpResponseError
 
-from keylatch.cloud.azure.arm import RESOURCES_API, VAULTS_API
-from keylatch.cloud.azure.authorization import Operation
-from keylatch.cloud.azure.errors import Rejection
-from keylatch.cloud.azure.vault_objects import Keys, Secrets
-from keylatch.plugin.waiting import NotYet, Ready
-from keylatch.rules.ownership import STACK_TAG
-from keylatch.rules.refusal import Failure
-from keylatch.rules.vault_access import ADMINISTRATOR, SECRETS_USER
+from keylatch.azure.client.arm import RESOURCES_API, VAULTS_API
+from keylatch.azure.client.authorization import Operation
+from keylatch.azure.client.errors import Rejection
+from keylatch.azure.roles import ADMINISTRATOR, SECRETS_USER
+from keylatch.azure.vault.client.objects import Keys, Secrets
+from keylatch.core.errors import Failure
+from keylatch.core.ownership import STACK_TAG
+from keylatch.provider.waiting import NotYet, Ready
 from tests.support.engine import write_project
 
 _RETIRING_API = "2024-11-01"
@@ -56,7 +56,9 @@ class VaultQuestions:
         # A new vault's name can take minutes to resolve.
         self._calls.patience, usual = self._calls.timing.timeout, self._calls.patience
         try:
-            had_access = self._calls.until("the vault", lambda: Ready(self._vault_allows()), steady=True)
+            had_access = self._calls.until(
+                "the vault", lambda: Ready(self._vault_allows()), require_stable=True
+            )
         finally:
             self._calls.patience = usual
         self._calls.attempt(
@@ -78,7 +80,7 @@ class VaultQuestions:
             refusing = [who for who, allowed in answers.items() if allowed is False]
             return NotYet(f"refused by {' and '.join(refusing)}") if refusing else Ready(None)
 
-        self._calls.until("the grant to work", probe, steady=True)
+        self._calls.until("the grant to work", probe, require_stable=True)
         may = "No, not this caller" if answers["checkAccess"] is None else "Yes, this caller may"
         if had_access:
             return f"{may}. An inherited role let it into the vault at once, so no lag could be measured."
@@ -121,7 +123,7 @@ class VaultQuestions:
                 return NotYet("the secret's own list lacks it")
             return Ready([each.scope.lower() for each in authorization.made_within(self._id)])
 
-        if secret.lower() in self._calls.until("the grant to be listed", probe, steady=True):
+        if secret.lower() in self._calls.until("the grant to be listed", probe, require_stable=True):
             return "Yes, so `exclusiveAccess` sees them."
         return "No, so `exclusiveAccess` misses them."
 

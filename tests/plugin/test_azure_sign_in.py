@@ -8,11 +8,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from keylatch.cloud.azure.sign_in import AzureSignIn
-from keylatch.plugin.handler import Sessions
-from keylatch.rules.refusal import Failure
-from keylatch.schema.azure_sign_in import AzureSelectors
-from keylatch.schema.grants import ROLE_GATE
+from keylatch.azure.access.wire import ROLE_GATE
+from keylatch.azure.client.sign_in import AzureSignIn
+from keylatch.azure.client.wire import AzureSelectors
+from keylatch.core.errors import Failure
+from keylatch.provider.handler import Sessions
 
 TENANT, SUBSCRIPTION = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
 APPLICATION = {"tenant_id": TENANT, "client_id": "33333333-3333-4333-8333-333333333333"}

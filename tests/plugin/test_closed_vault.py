@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.azure.vault.wire import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.core.errors import Failure, Refusal
 from tests.support.declared import DISABLED, GENERATED, KEY, SELF_SIGNED, Shop
 
 WAYS_IN = r"over the VPN.*`firewall.allowIps`"

@@ -1,6 +1,6 @@
-from keylatch.plugin.wire import Change
-from keylatch.rules.clusters import CLUSTER_ADMIN
-from keylatch.schema.clusters import CLUSTER_CREATOR_GRANT, ClusterCreatorGrantInputs
+from keylatch.azure.cluster.rules import CLUSTER_ADMIN
+from keylatch.azure.cluster.wire import CLUSTER_CREATOR_GRANT, ClusterCreatorGrantInputs
+from keylatch.provider.values import Change
 from tests.support.clusters import put_cluster
 
 

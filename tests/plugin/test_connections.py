@@ -7,9 +7,9 @@ import pytest
 import requests
 from azure.core.exceptions import HttpResponseError
 
-from keylatch.cloud.azure.connections import fresh_session
-from keylatch.cloud.azure.session import AzureSession
-from keylatch.cloud.azure.vault_objects import Secrets
+from keylatch.azure.client.connections import fresh_session
+from keylatch.azure.client.worker import AzureSession
+from keylatch.azure.vault.client.objects import Secrets
 
 
 def test_the_ca_bundle_is_not_parsed_again_for_each_connection(make_plugin, monkeypatch):

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from keylatch.rules.refusal import Failure
-from keylatch.schema.container_groups import CONTAINER_GROUP_TAGS, RUNNING_GATE
+from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE
+from keylatch.core.errors import Failure
 from keylatch_sandbox.azure.messages import timestamp
 from tests.support.container_groups import container, group_body
 

@@ -4,12 +4,12 @@ import uuid
 
 import pytest
 
-from keylatch.plugin.waiting import Interrupted
-from keylatch.plugin.wire import UNKNOWN, Change
-from keylatch.rules.refusal import Failure
-from keylatch.rules.vault_access import CRYPTO_OFFICER, SECRETS_USER, assignment_name, role_definition_id
-from keylatch.schema.exclusive_access import VAULT_EXCLUSIVE_ACCESS, WILL_REMOVE, DeclaredGrant
-from keylatch.schema.vaults import VAULT_CREATOR_GRANT
+from keylatch.azure.roles import CRYPTO_OFFICER, SECRETS_USER, assignment_name, role_definition_id
+from keylatch.azure.vault.wire import VAULT_CREATOR_GRANT, VAULT_EXCLUSIVE_ACCESS, DeclaredGrant
+from keylatch.core.errors import Failure
+from keylatch.core.wire import WILL_REMOVE
+from keylatch.provider.values import UNKNOWN, Change
+from keylatch.provider.waiting import Interrupted
 from keylatch_sandbox.azure.messages import CloudError
 
 ASSIGNMENTS = "providers/Microsoft.Authorization/roleAssignments"

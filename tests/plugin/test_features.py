@@ -1,12 +1,12 @@
 import pytest
 
-from keylatch.rules.refusal import Failure
-from keylatch.schema.features import (
+from keylatch.azure.subscription.wire import (
     FEATURE_REGISTRATION,
     PROVIDER_REGISTRATION,
     FeatureRegistrationInputs,
     ProviderRegistrationInputs,
 )
+from keylatch.core.errors import Failure
 from keylatch_sandbox.azure.messages import CloudError
 from tests.support.clusters import put_cluster
 

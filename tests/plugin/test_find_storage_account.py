@@ -1,6 +1,7 @@
 import pytest
 
-from keylatch.schema.foundations import FIND_STORAGE_ACCOUNT, ById
+from keylatch.azure.base.wire import ById
+from keylatch.azure.storage.wire import FIND_STORAGE_ACCOUNT
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from keylatch.plugin.handler import Sessions
-from keylatch.rules.refusal import Failure
-from keylatch.schema.grants import ACCESS_POLICY_GATE, ROLE_GATE
+from keylatch.azure.access.wire import ACCESS_POLICY_GATE, ROLE_GATE
+from keylatch.core.errors import Failure
+from keylatch.provider.handler import Sessions
 
 
 def role_gate_inputs(plugin, scope):

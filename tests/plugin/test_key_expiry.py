@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from keylatch.schema.vault_objects import VAULT_KEY
+from keylatch.azure.vault.wire import VAULT_KEY
 from tests.support.declared import KEY, Shop, next_second
 
 PAST = datetime(2020, 1, 1, tzinfo=UTC)

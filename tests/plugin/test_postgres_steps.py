@@ -1,8 +1,7 @@
 import pytest
 
-from keylatch.plugin.wire import UNKNOWN, Change
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.schema.postgres import (
+from keylatch.azure.base.wire import FIND_REGION, FindRegionArguments
+from keylatch.azure.postgres.wire import (
     POSTGRES_PASSWORD,
     POSTGRES_PLAN,
     POSTGRES_READY_GATE,
@@ -10,7 +9,8 @@ from keylatch.schema.postgres import (
     PostgresPasswordInputs,
     PostgresPlanInputs,
 )
-from keylatch.schema.regions import FIND_REGION, FindRegionArguments
+from keylatch.core.errors import Failure, Refusal
+from keylatch.provider.values import UNKNOWN, Change
 from tests.support.plugin import Plugin
 from tests.support.postgres import server_body, signs_in
 

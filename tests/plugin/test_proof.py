@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from keylatch.plugin.waiting import Interrupted
-from keylatch.rules.refusal import Failure
-from keylatch.rules.vault_access import WRAP_KEY
-from keylatch.schema.grants import ACCESS_POLICY_GATE, ROLE_GATE, WrapProof
+from keylatch.azure.access.wire import ACCESS_POLICY_GATE, ROLE_GATE, WrapProof
+from keylatch.azure.roles import WRAP_KEY
+from keylatch.core.errors import Failure
+from keylatch.provider.waiting import Interrupted
 from keylatch_sandbox.azure.messages import CloudError
 from keylatch_sandbox.azure.services import disk_encryption_sets
 from tests.support.container_groups import KeyAndIdentity, canaries

@@ -1,8 +1,6 @@
 import pytest
 
-from keylatch.rules.refusal import Failure
-from keylatch.rules.vault_access import SECRETS_USER
-from keylatch.schema.clusters import (
+from keylatch.azure.cluster.wire import (
     SCALE_SET_GATE,
     SCALE_SET_IDENTITY,
     NodePolicy,
@@ -10,6 +8,8 @@ from keylatch.schema.clusters import (
     ScaleSetGateInputs,
     ScaleSetIdentityInputs,
 )
+from keylatch.azure.roles import SECRETS_USER
+from keylatch.core.errors import Failure
 from tests.support.clusters import put_cluster, rebuild_scale_set, scale_sets
 
 BOTH = {"identity": {"type": "SystemAssigned, UserAssigned"}}

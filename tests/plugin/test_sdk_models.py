@@ -7,7 +7,7 @@ import importlib, sys, threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-import keylatch.cloud.azure.vault_objects
+import keylatch.azure.vault.client.objects
 
 sys.setswitchinterval(1e-6)
 together = threading.Barrier(6, timeout=60)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.azure.vault.wire import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
 from tests.support.declared import DISABLED, GENERATED, KEY, SELF_SIGNED, Shop, next_second
 
 LONGER = {"generate": {"length": 64}}

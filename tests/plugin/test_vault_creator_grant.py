@@ -1,8 +1,8 @@
 import pytest
 
-from keylatch.plugin.wire import Change
-from keylatch.rules.vault_access import PRESETS, SECRETS_OFFICER, assignment_name, role_definition_id
-from keylatch.schema.vaults import VAULT_CREATOR_GRANT
+from keylatch.azure.roles import PRESETS, SECRETS_OFFICER, assignment_name, role_definition_id
+from keylatch.azure.vault.wire import VAULT_CREATOR_GRANT
+from keylatch.provider.values import Change
 
 
 def listed_and_not(plugin, rbac):

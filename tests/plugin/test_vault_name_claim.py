@@ -2,8 +2,8 @@
 
 import pytest
 
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.vaults import VAULT_NAME_CLAIM
+from keylatch.azure.vault.wire import VAULT_NAME_CLAIM
+from keylatch.core.errors import Refusal
 
 
 @pytest.fixture

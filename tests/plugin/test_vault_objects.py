@@ -3,9 +3,9 @@
 import pytest
 from azure.core.exceptions import ResourceNotFoundError
 
-from keylatch.plugin.wire import UNKNOWN, Change
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.azure.vault.wire import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.core.errors import Refusal
+from keylatch.provider.values import UNKNOWN, Change
 from tests.support.declared import GENERATED, KEY, SELF_SIGNED, Shop, next_second
 from tests.support.vaults import certificate_with_key
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from keylatch.plugin.wire import Change
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.base import State
-from keylatch.schema.vaults import VAULT_NAME_CLAIM, VAULT_RECOVERY
+from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_RECOVERY
+from keylatch.core.errors import Refusal
+from keylatch.core.wire import State
+from keylatch.provider.values import Change
 from tests.support.estate import put_vault, vault_body
 
 FORMER = "3f1c0e52-7d4b-4c1a-9a55-0b6e2f8d9c11"

@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
-from keylatch.plugin import provider
-from keylatch.plugin.timing import Timing
-from keylatch.plugin.waiting import Interrupted, NotYet, Ready, Waiter
-from keylatch.rules.refusal import Failure
+from keylatch.core.errors import Failure
+from keylatch.provider import server as provider
+from keylatch.provider.timing import Timing
+from keylatch.provider.waiting import Interrupted, NotYet, Ready, Waiter
 
 READY = Ready("done")
 LATE = NotYet("no such host", "Check DNS")
@@ -50,7 +50,7 @@ def test_retry_after_beats_the_interval():
 
 def test_a_failure_resets_the_successes_that_a_gate_needs():
     waiter = Simulated(window=9)
-    waiter.until("it", answers(READY, READY, READY, LATE, READY, READY, READY, READY), steady=True)
+    waiter.until("it", answers(READY, READY, READY, LATE, READY, READY, READY, READY), require_stable=True)
     assert waiter.probes == 8
     assert waiter.pauses[-3:] == pytest.approx([3, 3, 3])
 
@@ -62,14 +62,14 @@ def test_slow_probes_count_towards_the_window():
         waiter.now += 6
         return READY
 
-    waiter.until("it", slow, steady=True)
+    waiter.until("it", slow, require_stable=True)
     assert (waiter.probes, waiter.pauses) == (4, [3, 0, 0])
 
 
 @pytest.mark.parametrize(("lasted", "pauses"), [(6, [1, 1, 1]), (60, [0, 0, 0])])
 def test_what_has_lasted_already_shortens_the_window_and_still_takes_four_tries(lasted, pauses):
     waiter = Simulated(window=9)
-    waiter.until("it", lambda: Ready("done", lasted), steady=True)
+    waiter.until("it", lambda: Ready("done", lasted), require_stable=True)
     assert waiter.pauses == pauses
 
 

@@ -4,7 +4,7 @@ from itertools import islice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keylatch.rules.cidrs import subnet_problems
+from keylatch.core.cidrs import subnet_problems
 
 SPACE = IPv4Network("10.0.0.0/24")
 RANGES = st.builds(

@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from keylatch.rules.key_policy import Home, PolicyRefusal, normalise, read_policy
-from keylatch.rules.key_policy.document import difference
-from keylatch.rules.key_policy.intent import KeyAccess
-from keylatch.rules.key_policy.lockout import missing_rights, shuts_out
-from keylatch.rules.refusal import Refusal
+from keylatch.aws.kms.key_policy import AwsScope, PolicyRefusal, normalise, read_policy
+from keylatch.aws.kms.key_policy.document import difference
+from keylatch.aws.kms.key_policy.intent import KeyAccess
+from keylatch.aws.kms.key_policy.lockout import missing_rights, shuts_out
+from keylatch.core.errors import Refusal
 from tests.support.key_policies import ACCOUNT, APP, OWNER, ROOT, SES, SSO, policy, statement, without_version
 
-HOME = Home.in_region("us-east-1", ACCOUNT)
+HOME = AwsScope.in_region("us-east-1", ACCOUNT)
 FOR_SES = statement(Principal=SES, Action=["kms:GenerateDataKey*", "kms:Decrypt"])
 IN_ACCOUNT = {"StringEquals": {"kms:CallerAccount": ACCOUNT}}
 VARIABLE = {"StringEquals": {"kms:EncryptionContext:user": "${aws:username}"}}
@@ -205,13 +205,15 @@ def test_all_mistakes_are_reported_together():
 
 def test_an_account_takes_the_partition_of_the_other_principals():
     root = ROOT.replace(":aws:", ":aws-us-gov:")
-    result = stored(policy(statement(root, Action="kms:*"), statement("444455556666"), owner=False), Home())
+    result = stored(
+        policy(statement(root, Action="kms:*"), statement("444455556666"), owner=False), AwsScope()
+    )
     assert result.statements[1]["Principal"] == {"AWS": "arn:aws-us-gov:iam::444455556666:root"}
 
 
 def test_an_account_takes_the_partition_of_a_regional_service():
     logs = statement(Principal={"Service": "logs.us-gov-west-1.amazonaws.com"})
-    result = stored(policy(statement(ACCOUNT, Action="kms:*"), logs, owner=False), Home())
+    result = stored(policy(statement(ACCOUNT, Action="kms:*"), logs, owner=False), AwsScope())
     assert result.statements[0]["Principal"] == {"AWS": f"arn:aws-us-gov:iam::{ACCOUNT}:root"}
 
 

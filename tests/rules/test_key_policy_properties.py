@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keylatch.rules.key_policy import Home, normalise, read_policy
-from keylatch.rules.refusal import Refusal
+from keylatch.aws.kms.key_policy import AwsScope, normalise, read_policy
+from keylatch.core.errors import Refusal
 from tests.support.key_policies import ACCOUNT, APP, ROOT, SSO, policy, statement
 from tests.support.messy_policies import ACTIONS, messy_policies
 
-HOME = Home.in_region("us-east-1", ACCOUNT)
+HOME = AwsScope.in_region("us-east-1", ACCOUNT)
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 
 
@@ -79,7 +79,7 @@ elements = st.sampled_from(["Sid", "Effect", "Principal", "NotPrincipal", "Actio
 
 
 @settings(seeded, max_examples=400)
-@given(st.dictionaries(elements, anything, min_size=1, max_size=2), st.sampled_from([HOME, Home()]))
+@given(st.dictionaries(elements, anything, min_size=1, max_size=2), st.sampled_from([HOME, AwsScope()]))
 def test_any_json_is_refused_or_stored_and_nothing_else(damage, home):
     with contextlib.suppress(Refusal):
         once = normalise(read_policy(json.dumps(policy(statement() | damage))), home)

@@ -1,6 +1,6 @@
 import pytest
 
-from keylatch.rules.kms_grants import standing
+from keylatch.aws.kms.grant_rules import standing
 from tests.support.key_policies import ACCOUNT, APP, ROOT
 
 BY_HAND = {"GrantId": "1", "GranteePrincipal": APP, "IssuingAccount": ROOT, "Operations": ["Decrypt"]}

@@ -5,9 +5,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from keylatch.rules.kms_keys import SYMMETRIC
-from keylatch.rules.kms_material import check_new_expiry, material, valid_to
-from keylatch.rules.refusal import Refusal
+from keylatch.aws.kms.material import check_new_expiry, material, valid_to
+from keylatch.aws.kms.rules import SYMMETRIC
+from keylatch.core.errors import Refusal
 
 NOW = datetime(2027, 1, 10, tzinfo=UTC)
 

@@ -1,6 +1,6 @@
 from botocore.loaders import Loader
 
-from keylatch.rules.partitions import partition_of, region_name
+from keylatch.core.arns import partition_of, region_name
 
 
 def test_every_region_that_botocore_knows_is_taken_and_put_in_its_partition():

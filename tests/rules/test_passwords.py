@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from keylatch.rules.passwords import generate
+from keylatch.azure.vault.passwords import generate
 
 
 @pytest.mark.parametrize(

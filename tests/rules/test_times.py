@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta, timezone
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from keylatch.rules.refusal import Refusal
-from keylatch.rules.times import format_time, parse_duration, parse_time
+from keylatch.core.errors import Refusal
+from keylatch.core.times import format_time, parse_duration, parse_time
 
 seeded = settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 ZONES = st.integers(-1439, 1439).map(lambda minutes: timezone(timedelta(minutes=minutes)))

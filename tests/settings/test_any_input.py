@@ -7,11 +7,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.base import walk
-from keylatch.settings.engine_yaml import parse_yaml, read_yaml
-from keylatch.settings.json_schema import stack_schema
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.core.errors import Refusal
+from keylatch.core.spec import walk
+from keylatch.stack.engine_yaml import parse_yaml, read_yaml
+from keylatch.stack.json_schema import stack_schema
+from keylatch.stack.stack_file import ProjectFile
 from tests.support.stack_files import FOUR_MISTAKES, REPOSITORY, SCALARS, SHIPPED, mistakes_in
 
 fuzzing = settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from keylatch.settings.config import Config
-from keylatch.settings.findings import StackRefusal, dotted
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.core.findings import StackRefusal, dotted
+from keylatch.stack.config import Config
+from keylatch.stack.load import load_stack
+from keylatch.stack.stack_file import ProjectFile
 from tests.support.engine import REPOSITORY
 from tests.support.key_policies import ACCOUNT, APP, policy, statement
 from tests.support.naive_kms import MATERIAL

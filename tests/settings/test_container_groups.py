@@ -2,7 +2,7 @@
 
 import pytest
 
-from keylatch.settings.load import load_stack
+from keylatch.stack.load import load_stack
 from tests.support.container_groups import HELLO, encrypted_stack
 from tests.support.stack_files import config_of, mistakes_in
 

@@ -2,8 +2,8 @@ import codecs
 
 import pytest
 
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.engine_yaml import MOST_BYTES, MOST_LEVELS, parse_yaml, read_yaml
+from keylatch.core.errors import Refusal
+from keylatch.stack.engine_yaml import MOST_BYTES, MOST_LEVELS, parse_yaml, read_yaml
 from tests.support.stack_files import SCALARS
 
 

@@ -7,12 +7,12 @@ from typing import get_args
 
 import pytest
 
-from keylatch.settings.base import Model, is_model, walk
-from keylatch.settings.json_schema import stack_schema
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack import Stack
-from keylatch.settings.stack_file import ProjectFile, read_config
-from keylatch.settings.value_types import file_keys
+from keylatch.core.spec import Spec
+from keylatch.core.value_types import file_keys, is_model, walk
+from keylatch.stack.json_schema import stack_schema
+from keylatch.stack.load import load_stack
+from keylatch.stack.model import stack_model
+from keylatch.stack.stack_file import ProjectFile, read_config
 
 FOLDER = Path(__file__).with_name("every_key")
 STACKS = list(ProjectFile.at(FOLDER).stack_files)
@@ -36,7 +36,7 @@ def models_in(annotation):
 
 
 def test_every_key_has_a_value_in_one_of_the_files(folder):
-    unset = {f"{model.__name__}.{key}" for model in models_in(Stack) for key in file_keys(model)}
+    unset = {f"{model.__name__}.{key}" for model in models_in(stack_model()) for key in file_keys(model)}
     unset |= {key for key in stack_schema("platform")["properties"]["config"]["properties"] if ":" in key}
     assert {"Stack.vaults", "AutoscaleSettings.min", "keylatch:timeout"} <= unset
 
@@ -44,7 +44,7 @@ def test_every_key_has_a_value_in_one_of_the_files(folder):
         config = read_config(folder, stack)
         unset -= config.values.keys()
         for _, held in walk(load_stack(config).stack, ()):
-            if isinstance(held, Model):
+            if isinstance(held, Spec):
                 unset -= {f"{type(held).__name__}.{key}" for key in held.given(*type(held).model_fields)}
 
     assert not unset, f"Give each a value in {FOLDER}"

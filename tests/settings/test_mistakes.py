@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from keylatch.settings.load import load_stack
+from keylatch.stack.load import load_stack
 from tests.support.stack_files import config_of, mistakes_in
 
 GUID = "3f1c0e52-7d4b-4c1a-9a55-0b6e2f8d9c11"

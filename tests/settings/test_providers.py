@@ -1,8 +1,8 @@
 import pytest
 
-from keylatch.plugin.timing import Timing
-from keylatch.rules.times import parse_duration
-from keylatch.settings.providers import DURATIONS
+from keylatch.core.times import parse_duration
+from keylatch.provider.timing import Timing
+from keylatch.stack.providers import DURATIONS
 from tests.support.stack_files import mistakes_in
 
 AZURE, AWS = {"vaults": {"app": {}}}, {"kmsKeys": {"mail": {}}}

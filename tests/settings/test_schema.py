@@ -6,10 +6,10 @@ from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
 from keylatch.cli.main import main
-from keylatch.settings.engine_yaml import parse_yaml, read_yaml
-from keylatch.settings.json_schema import stack_schema
-from keylatch.settings.reference import reference_page
-from keylatch.settings.stack_file import TOP_LEVEL_KEYS
+from keylatch.stack.engine_yaml import parse_yaml, read_yaml
+from keylatch.stack.json_schema import stack_schema
+from keylatch.stack.reference_page import reference_page
+from keylatch.stack.stack_file import TOP_LEVEL_KEYS
 from tests.support.manual import snippets
 from tests.support.stack_files import REPOSITORY, SHIPPED
 

@@ -1,8 +1,8 @@
 import pytest
 
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack_file import read_config
+from keylatch.core.errors import Refusal
+from keylatch.stack.load import load_stack
+from keylatch.stack.stack_file import read_config
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from keylatch.settings.findings import StackRefusal, dotted
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack_file import read_config
+from keylatch.core.findings import StackRefusal, dotted
+from keylatch.stack.load import load_stack
+from keylatch.stack.stack_file import read_config
 
 GO_FORM = "2026-03-04 00:00:00 +0000 UTC"
 PLACES = "azure-native:location: eastus2, aws:region: us-east-1"

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from keylatch.schema.grants import ROLE_GATE
-from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.azure.access.wire import ROLE_GATE
+from keylatch.azure.vault.wire import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
 from keylatch_sandbox.azure.front_door import FrontDoor
 from keylatch_sandbox.azure.messages import Response
 from tests.soak.interruptions import vault_contents

@@ -2,8 +2,8 @@
 
 import time
 
-from keylatch.plugin.wire import Change
-from keylatch.schema.vault_objects import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.azure.vault.wire import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
+from keylatch.provider.values import Change
 from tests.support.vaults import VaultClients
 
 KEY = {"key_type": "EC", "curve": "P-256", "operations": ["sign", "verify"]}

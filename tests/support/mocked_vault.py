@@ -2,13 +2,13 @@
 
 import pulumi
 
-from keylatch.azure.key_vault import KeyVault
-from keylatch.azure.key_vault_args import KeyVaultArgs
-from keylatch.azure.managed_identity import ManagedIdentity, ManagedIdentityArgs
-from keylatch.azure.principal import Principal
-from keylatch.azure.resource_group import ResourceGroup, ResourceGroupArgs
-from keylatch.resources.vault_objects import CertificateArgs, KeyArgs, SecretArgs
-from keylatch.schema.vault_objects import Generate, SelfSigned
+from keylatch.azure.access.principal import Principal
+from keylatch.azure.identity.component import ManagedIdentity, ManagedIdentityArgs
+from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
+from keylatch.azure.vault.args import KeyVaultArgs
+from keylatch.azure.vault.component import KeyVault
+from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
+from keylatch.azure.vault.wire import Generate, SelfSigned
 from keylatch.testing import deploy
 
 TEAM = Principal.of("3f1c0e52-7d4b-4c1a-9a55-0b6e2f8d9c11", "Group")

@@ -2,9 +2,9 @@
 
 import os
 
-from keylatch.plugin.handler import Operation, Sessions, implementation
-from keylatch.plugin.timing import Timing
-from keylatch.plugin.waiting import Waiter
+from keylatch.provider.handler import Operation, Sessions, implementation
+from keylatch.provider.timing import Timing
+from keylatch.provider.waiting import Waiter
 from tests.support.estate import put_vault
 
 BRISK = {"timeout": 60, "settle": 0, "interval": 0.05, "window": 0}

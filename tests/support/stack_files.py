@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from keylatch.settings.config import Config
-from keylatch.settings.findings import StackRefusal, dotted
-from keylatch.settings.load import load_stack
+from keylatch.core.findings import StackRefusal, dotted
+from keylatch.stack.config import Config
+from keylatch.stack.load import load_stack
 
 REPOSITORY = Path(__file__).parents[2]
 SHIPPED = sorted([*REPOSITORY.glob("Pulumi.*.yaml"), *REPOSITORY.glob("examples/*/Pulumi.*.yaml")])

@@ -26,7 +26,7 @@ from pathlib import Path
 from keylatch_sandbox.toolchain import write_launcher
 
 PRELOADED = (
-    *("keylatch.aws", "keylatch.azure", "keylatch.cloud", "keylatch.environment", "keylatch.plugin"),
+    *("keylatch.aws", "keylatch.azure", "keylatch.environment", "keylatch.provider"),
     "keylatch_sandbox.standins",
 )
 _OPTIONS = ("-u", "-P", "-m")

@@ -1,21 +1,5 @@
-"""AWS components."""
+"""AWS components, listed in `__init__.pyi`. Each loads on first use: the provider's SDK is slow."""
 
-from keylatch.aws.kms_grant import KmsGrant
-from keylatch.aws.kms_key import KmsKey, RegionalKey
-from keylatch.aws.kms_key_args import KmsGrantArgs, KmsKeyArgs
-from keylatch.aws.mail_feedback import MailDomain, MailFeedback, MailFeedbackArgs
-from keylatch.resources.review import current_review
+import lazy_loader
 
-__all__ = [
-    "KmsGrant",
-    "KmsGrantArgs",
-    "KmsKey",
-    "KmsKeyArgs",
-    "MailDomain",
-    "MailFeedback",
-    "MailFeedbackArgs",
-    "RegionalKey",
-]
-
-# A program that has removed its last component still imports this package, and must still be judged.
-current_review()
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
+from keylatch.aws.client.wire import AwsSelectors
+from keylatch.aws.client.worker import AwsWorker
 from keylatch.cli.calls import Calls
-from keylatch.plugin.aws.worker import AwsWorker
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.aws_sign_in import AwsSelectors
-from keylatch.settings.config import Config
+from keylatch.core.errors import Refusal
+from keylatch.stack.config import Config
 
 
 class AwsCalls(Calls, AwsWorker):

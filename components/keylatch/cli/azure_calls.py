@@ -6,13 +6,13 @@ import os
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
+from keylatch.azure.client.errors import Rejection
+from keylatch.azure.client.wire import AzureSelectors
+from keylatch.azure.client.worker import AzureWorker
 from keylatch.cli.calls import Calls
-from keylatch.cloud.azure.errors import Rejection
-from keylatch.plugin.azure.worker import AzureWorker
-from keylatch.plugin.waiting import NotYet
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.schema.azure_sign_in import AzureSelectors
-from keylatch.settings.config import Config
+from keylatch.core.errors import Failure, Refusal
+from keylatch.provider.waiting import NotYet
+from keylatch.stack.config import Config
 
 CLOSED = ("ForbiddenByFirewall", "ForbiddenByConnection")
 """What a vault answers to a machine that it turns away, whoever signs in."""

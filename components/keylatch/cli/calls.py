@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
-from keylatch.plugin.handler import Operation, Sessions, Worker
-from keylatch.plugin.timing import Timing
-from keylatch.plugin.waiting import NotYet, Probe, Waiter
+from keylatch.provider.handler import Operation, Sessions, Worker
+from keylatch.provider.timing import Timing
+from keylatch.provider.waiting import NotYet, Probe, Waiter
 
 T = TypeVar("T")
 
@@ -24,11 +24,11 @@ class Calls(Worker):
         super().__init__(Operation("", Sessions(selectors), Waiter(Timing(), _show), _show))
         self._goal = ""
 
-    def until(self, goal: str, probe: Probe[T], *, steady: bool = False) -> T:
+    def until(self, goal: str, probe: Probe[T], *, require_stable: bool = False) -> T:
         """Each wait has a deadline of its own, and several may run side by side."""
         wait = copy.copy(self)
         wait._goal, wait.operation = goal, replace(self.operation, waiter=Waiter(self.timing, _show))
-        return Worker.until(wait, goal, probe, steady=steady)
+        return Worker.until(wait, goal, probe, require_stable=require_stable)
 
     def interpret(self, error: Exception) -> NotYet:
         answer = super().interpret(error)

@@ -7,8 +7,8 @@ import click
 
 from keylatch.cli import commands
 from keylatch.cli.stack_names import complete_stack_names
-from keylatch.rules import names
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core import names
+from keylatch.core.errors import Failure, Refusal
 
 FAILED = 1
 BAD_INPUT = 2

@@ -6,14 +6,14 @@ import click
 from click.shell_completion import CompletionItem
 from click.types import StringParamType
 
-from keylatch.rules.refusal import Refusal
+from keylatch.core.errors import Refusal
 
 
 class _StackName(StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
-        from keylatch.settings.stack_file import ProjectFile
+        from keylatch.stack.stack_file import ProjectFile
 
         try:
             stacks = ProjectFile.at(Path.cwd()).stack_files

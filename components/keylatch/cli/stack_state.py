@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from keylatch.cli.rehearsal.engine import Engine
-from keylatch.rules import names
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.settings.config import Config
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack import Stack
+from keylatch.core import names
+from keylatch.core.errors import Failure, Refusal
+from keylatch.stack.config import Config
+from keylatch.stack.load import load_stack
+from keylatch.stack.model import Stack
 
 
 def declared_stack(config: Config) -> Stack:

@@ -1,10 +1,10 @@
 """The calls behind `keylatch vpn-profile`."""
 
 from keylatch.cli.azure_calls import AzureCalls
-from keylatch.cloud.azure.vpn_profiles import Pending, VpnProfiles, download, profile_in
-from keylatch.plugin.waiting import NotYet, Ready
-from keylatch.rules.references import ArmId
-from keylatch.rules.refusal import Failure
+from keylatch.cli.vpn_profiles import Pending, VpnProfiles, download, profile_in
+from keylatch.core.errors import Failure
+from keylatch.core.references import ArmId
+from keylatch.provider.waiting import NotYet, Ready
 
 
 class ProfileCalls(AzureCalls):

@@ -1,6 +1,6 @@
 """Turns a stack file into components."""
 
-from keylatch.environment.context import Environment
 from keylatch.environment.deployment import deploy
+from keylatch.environment.environment import Environment
 
 __all__ = ["Environment", "deploy"]

@@ -1,23 +1,18 @@
 """The whole program: check the stack's configuration, build its sections, export their outputs."""
 
-from importlib import import_module
 from pathlib import Path
 
 import pulumi
 from pulumi.runtime import config as engine_config
-from pydantic.alias_generators import to_camel, to_pascal
 
-from keylatch.environment.context import Environment, Section
+from keylatch.core.resources import refusing
+from keylatch.core.review import current_review
+from keylatch.core.spec import Entry, walk
+from keylatch.environment.environment import Environment
 from keylatch.environment.garbage import collecting_less
-from keylatch.resources.base import refusing
-from keylatch.resources.review import current_review
-from keylatch.settings.base import Entry, walk
-from keylatch.settings.config import Config
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack import Stack
-
-# These only shape what other sections build. A resource group is built if a section asks for it.
-_BUILD_NOTHING = {"tags", "protect", "deployers", "resource_group"}
+from keylatch.stack.config import Config
+from keylatch.stack.load import load_stack
+from keylatch.stack.section import Sections
 
 
 def deploy() -> Environment:
@@ -30,23 +25,13 @@ def deploy() -> Environment:
     for _, value in walk(loaded.stack, ()):
         if isinstance(value, dict) and all(isinstance(held, Entry) for held in value.values()):
             current_review().history.names.expect(value)
-    environment = Environment(loaded.stack)
+    sections = Sections(loaded.stack)
     with current_review().building_the_file(), refusing(), collecting_less():
-        for field in Stack.model_fields:
-            if field not in _BUILD_NOTHING and getattr(loaded.stack, field):
-                environment.section(_section_class(field))
-        environment.finish()
-    for section in environment.built.values():
+        sections.build()
+    for section in sections.built.values():
         if outputs := section.outputs():
-            pulumi.export(to_camel(type(section).__module__.rpartition(".")[2]), outputs)
-    return environment
-
-
-def _section_class(field: str) -> type[Section]:
-    kind: type[Section] = getattr(
-        import_module(f"keylatch.environment.{field}"), f"{to_pascal(field)}Section"
-    )
-    return kind
+            pulumi.export(section.key.key, outputs)
+    return Environment(sections)
 
 
 def _current_config() -> Config:

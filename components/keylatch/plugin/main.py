@@ -9,7 +9,7 @@ import sys
 import grpc
 from pulumi.runtime.proto import engine_pb2_grpc, provider_pb2_grpc
 
-from keylatch.plugin.provider import Provider
+from keylatch.provider.server import Provider
 
 _ENGINE_CHECK_SECONDS = 1.0
 

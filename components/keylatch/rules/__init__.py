@@ -1,1 +1,1 @@
-"""Pure functions over names, times, roles and policies: no Pulumi, no I/O."""
+"""`subnet_uses`, which programs import from here."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ipaddress import IPv4Network
 from typing import Literal
 
-from keylatch.rules.cidrs import SMALLEST_SUBNET, prefix_length_for, usable_addresses
+from keylatch.core.cidrs import SMALLEST_SUBNET, prefix_length_for, usable_addresses
 
 Outbound = Literal["natGateway", "routeTable", "none"]
 GATEWAY_SUBNET = "GatewaySubnet"

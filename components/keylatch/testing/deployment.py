@@ -7,12 +7,12 @@ from typing import Any
 
 from pulumi.runtime.proto import engine_pb2
 
-from keylatch.resources.state import Deployed, State
-from keylatch.testing.access import azure, kms
-from keylatch.testing.access.verdict import Verdict
-from keylatch.testing.mock import Call
-from keylatch.testing.resource import Resource, differences, lines, listing
-from keylatch.testing.values import is_within, leaves
+from keylatch.aws.kms import mock_access as kms
+from keylatch.azure.base import mock_access as azure
+from keylatch.core.mocks.call import Call
+from keylatch.core.mocks.resource import Resource, Verdict, differences, lines, listing
+from keylatch.core.mocks.values import is_within, leaves
+from keylatch.core.state import Deployed, State
 
 __tracebackhide__ = True
 

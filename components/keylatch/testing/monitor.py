@@ -9,10 +9,10 @@ from google.protobuf import empty_pb2
 from pulumi.runtime import mocks
 from pulumi.runtime.proto import engine_pb2, provider_pb2, resource_pb2
 
+from keylatch.core.mocks.call import Call, CloudError, Mock, Values, World, table
+from keylatch.core.mocks.resource import Resource
+from keylatch.core.mocks.values import UNKNOWN, decode, encode, is_known, merged
 from keylatch.testing import plugin_types
-from keylatch.testing.mock import Call, CloudError, Mock, Values, World, table
-from keylatch.testing.resource import Resource
-from keylatch.testing.values import UNKNOWN, decode, encode, is_known, merged
 
 STACK = "pulumi:pulumi:Stack"
 _READ_BACK = "pulumi:pulumi:getResource"

@@ -1,30 +1,16 @@
-"""The mock of the `keylatch` provider. It follows `keylatch.schema`, so a new gate needs no mock."""
-
-from functools import cache
-from typing import Any
+"""The mock of the `keylatch` provider. It follows the features' wire types, so a new gate needs no mock."""
 
 from pydantic import ValidationError
 
-from keylatch import schema
-from keylatch.schema.base import GateState, ResourceType
-from keylatch.testing.mock import Call, CloudError, Values, modules_of
+from keylatch.core.mocks.call import Call, CloudError, Values
+from keylatch.core.wire import GateState, resource_types
 
 _PASSED = {"evidence": "recorded", "detail": "Mocked: nothing was probed.", "seconds": 0, "probes": 0}
 
 
-@cache
-def _types() -> dict[str, ResourceType[Any, Any]]:
-    return {
-        value.token: value
-        for module in modules_of(schema)
-        for value in vars(module).values()
-        if isinstance(value, ResourceType)
-    }
-
-
 def completed(call: Call, outputs: Values) -> Values:
     """Checks a plugin resource's inputs as the plugin does, and fills in the outputs that have a default."""
-    resource_type = _types().get(call.token)
+    resource_type = resource_types().get(call.token)
     if resource_type is None:
         return outputs
     usual = _PASSED if issubclass(resource_type.state, GateState) else {}

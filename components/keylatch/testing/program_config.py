@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from keylatch.settings.engine_yaml import Document, read_yaml
-from keylatch.settings.findings import StackRefusal
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.core.findings import StackRefusal
+from keylatch.stack.engine_yaml import Document, read_yaml
+from keylatch.stack.stack_file import ProjectFile
 from keylatch.testing.stand_in_secrets import stand_in_for
 
 

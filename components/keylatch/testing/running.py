@@ -14,11 +14,14 @@ from pulumi.runtime import settings
 from pulumi.runtime.proto import engine_pb2
 from pulumi.runtime.stack import run_in_stack
 
-from keylatch.resources.base import refusing
-from keylatch.resources.review import MOCKED_STATE
-from keylatch.resources.state import State
+from keylatch.core.mocks.call import Call as Call
+from keylatch.core.mocks.call import Mock, Values
+from keylatch.core.mocks.resource import Resource as Resource
+from keylatch.core.mocks.values import UNKNOWN as UNKNOWN
+from keylatch.core.resources import refusing
+from keylatch.core.review import MOCKED_STATE
+from keylatch.core.state import State
 from keylatch.testing.deployment import Deployment
-from keylatch.testing.mock import Mock, Values
 from keylatch.testing.monitor import Log, Monitor
 from keylatch.testing.program_config import ProgramConfig, program_config
 

@@ -1,8 +1,8 @@
 import pytest
 
-from keylatch.plugin.handler import Operation, Sessions, implementation
-from keylatch.plugin.timing import Timing
-from keylatch.plugin.waiting import Waiter
+from keylatch.provider.handler import Operation, Sessions, implementation
+from keylatch.provider.timing import Timing
+from keylatch.provider.waiting import Waiter
 from tests.support.local_aws import aws, clock, kms, make_aws, signed_in
 from tests.support.plugin import BRISK
 

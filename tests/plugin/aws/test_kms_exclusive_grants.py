@@ -1,10 +1,10 @@
 import pytest
 from botocore.exceptions import ClientError
 
-from keylatch.plugin.wire import UNKNOWN, Change
-from keylatch.rules.refusal import Failure
-from keylatch.schema.aws import KMS_EXCLUSIVE_GRANTS, ExclusiveGrantsInputs
-from keylatch.schema.base import State
+from keylatch.aws.kms.wire import KMS_EXCLUSIVE_GRANTS, ExclusiveGrantsInputs
+from keylatch.core.errors import Failure
+from keylatch.core.wire import State
+from keylatch.provider.values import UNKNOWN, Change
 from tests.support.aws_calls import new_key
 from tests.support.key_policies import APP, ROOT
 

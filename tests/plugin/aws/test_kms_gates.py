@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from keylatch.plugin.wire import UNKNOWN, Change
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.schema import aws as schema
+from keylatch.aws.kms import wire as schema
+from keylatch.core.errors import Failure, Refusal
+from keylatch.provider.values import UNKNOWN, Change
 from tests.support.aws_calls import new_key, new_role
 from tests.support.key_policies import ACCOUNT, APP, policy, statement
 

@@ -1,8 +1,8 @@
 import pytest
 
-from keylatch.plugin.wire import UNKNOWN, Change
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.aws import KMS_GRANT_PREFLIGHT, GrantPreflightInputs
+from keylatch.aws.kms.wire import KMS_GRANT_PREFLIGHT, GrantPreflightInputs
+from keylatch.core.errors import Refusal
+from keylatch.provider.values import UNKNOWN, Change
 from tests.support.key_policies import APP
 
 OBSTACLES = pytest.mark.parametrize(

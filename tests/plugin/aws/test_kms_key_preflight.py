@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from keylatch.plugin.wire import Change
-from keylatch.rules.refusal import Refusal
-from keylatch.schema.aws import KMS_KEY_PREFLIGHT, KeyPreflightInputs
+from keylatch.aws.kms.wire import KMS_KEY_PREFLIGHT, KeyPreflightInputs
+from keylatch.core.errors import Refusal
+from keylatch.provider.values import Change
 from tests.support.aws_calls import new_key
 from tests.support.key_policies import ACCOUNT, APP, policy, statement
 

@@ -3,10 +3,10 @@ import json
 import pytest
 from botocore.exceptions import EndpointConnectionError
 
-from keylatch.plugin.wire import Change
-from keylatch.rules.kms_mail import topic_policy
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.schema.aws import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
+from keylatch.aws.kms.wire import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
+from keylatch.aws.mail.rules import topic_policy
+from keylatch.core.errors import Failure, Refusal
+from keylatch.provider.values import Change
 from tests.support.aws_calls import new_key
 from tests.support.key_policies import ACCOUNT, policy
 from tests.support.naive_kms import SES

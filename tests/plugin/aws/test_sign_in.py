@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from keylatch.cloud.aws.session import AwsSession
-from keylatch.rules.refusal import Failure
-from keylatch.schema.aws import KMS_KEY_GATE, KeyInputs
-from keylatch.schema.aws_sign_in import AwsSelectors
+from keylatch.aws.client.session import AwsSession
+from keylatch.aws.client.wire import AwsSelectors
+from keylatch.aws.kms.wire import KMS_KEY_GATE, KeyInputs
+from keylatch.core.errors import Failure
 from keylatch_sandbox.aws.home import LOGINS
 from keylatch_sandbox.cloud import Existing, Surroundings
 from tests.support.aws_calls import new_key

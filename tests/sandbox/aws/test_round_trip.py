@@ -4,8 +4,8 @@ import json
 
 from hypothesis import HealthCheck, given, settings
 
-from keylatch.rules.key_policy import Home, normalise
-from keylatch.rules.key_policy.document import difference
+from keylatch.aws.kms.key_policy import Home, normalise
+from keylatch.aws.kms.key_policy.document import difference
 from keylatch_sandbox.cloud import Existing, Surroundings
 from keylatch_sandbox.standins.aws.equivalence import as_sent, equivalent
 from tests.support.aws_calls import new_key

@@ -5,13 +5,15 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from keylatch.azure.access.settings import DEPLOYERS
+from keylatch.azure.vault.spec import VAULTS
+from keylatch.cli.bootstrap import github
 from keylatch.cli.bootstrap.plan import STATE_CONTAINER, Result
-from keylatch.rules import github
-from keylatch.rules.azure_clouds import PUBLIC, AzureCloud, cloud_named
-from keylatch.rules.partitions import COMMERCIAL, partition_of
-from keylatch.settings.engine_yaml import read_yaml
-from keylatch.settings.stack import Stack
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.core.arns import COMMERCIAL, partition_of
+from keylatch.core.azure_clouds import PUBLIC, AzureCloud, cloud_named
+from keylatch.stack.engine_yaml import read_yaml
+from keylatch.stack.model import Stack
+from keylatch.stack.stack_file import ProjectFile
 
 _KEY_SCHEME = "azurekeyvault://"
 
@@ -87,18 +89,18 @@ class Instructions:
 
     def _list_pipeline(self) -> Iterator[str]:
         pipeline = self.result.pipelines["deployer"].principal_id
-        deployers = {each.id.lower(): each.type for each in self.stack.deployers} or self.result.plan.people
+        deployers = {each.id.lower(): each.type for each in self.stack[DEPLOYERS]} or self.result.plan.people
         if pipeline in deployers:
             yield _comment("2. The pipeline is among the stack's deployers. Commit the stack file.")
         else:
-            where = "in place of the stack file's list" if self.stack.deployers else "in the stack file"
+            where = "in place of the stack file's list" if self.stack[DEPLOYERS] else "in the stack file"
             yield _comment(
                 f"2. Let the pipeline manage what the vaults hold. Put this {where}, and commit it:"
             )
             yield f"#   {self.project.name}:deployers:"
             for object_id, kind in {**deployers, pipeline: "ServicePrincipal"}.items():
                 yield f"#     - {{id: {object_id}, type: {kind}}}"
-        if closed := [entry for entry, each in self.stack.vaults.items() if each.authorization != "rbac"]:
+        if closed := [entry for entry, each in self.stack[VAULTS].items() if each.authorization != "rbac"]:
             previewer = self.result.pipelines["previewer"].principal_id
             yield _comment(
                 f"Roles do not open {', '.join(closed)}. For drift checks, add to their accessPolicies:"

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from keylatch.rules.storage import Redundancy
-from keylatch.schema.base import Properties
+from keylatch.azure.storage.spec import Redundancy
+from keylatch.core.wire import Properties
 
 STATE_CONTAINER = "state"
 OWN_CONTAINER = "bootstrap"

@@ -10,18 +10,17 @@ from collections.abc import Mapping, Sequence
 
 import pulumi
 
-from keylatch.azure.key_vault import KeyVault
-from keylatch.azure.key_vault_args import KeyVaultArgs
-from keylatch.azure.pipeline_identity import PipelineIdentity, PipelineIdentityArgs
-from keylatch.azure.principal import Principal
-from keylatch.azure.resource_group import ResourceGroup, ResourceGroupArgs
-from keylatch.azure.storage import BlobContainerArgs, Storage, StorageArgs
-from keylatch.cli.bootstrap import rights
+from keylatch.azure.access.principal import Principal
+from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
+from keylatch.azure.storage.component import BlobContainerArgs, Storage, StorageArgs
+from keylatch.azure.vault.args import KeyVaultArgs
+from keylatch.azure.vault.component import KeyVault
+from keylatch.azure.vault.object_args import KeyArgs
+from keylatch.cli.bootstrap import github, rights
+from keylatch.cli.bootstrap.pipeline_identity import PipelineIdentity, PipelineIdentityArgs
 from keylatch.cli.bootstrap.plan import OWN_CONTAINER, STATE_CONTAINER, Plan
-from keylatch.resources.vault_objects import KeyArgs
-from keylatch.rules import github
-from keylatch.rules.azure_clouds import cloud_named
-from keylatch.rules.ownership import STACK_TAG
+from keylatch.core.azure_clouds import cloud_named
+from keylatch.core.ownership import STACK_TAG
 
 
 def deploy() -> None:
@@ -93,8 +92,8 @@ def _aws_roles(
 ) -> dict[str, pulumi.Output[str]]:
     from pulumi_aws import iam
 
-    from keylatch.aws.component import auto_nameable
-    from keylatch.aws.pipeline_role import PipelineRole, PipelineRoleArgs
+    from keylatch.aws.base.component import auto_nameable
+    from keylatch.cli.bootstrap.pipeline_role import PipelineRole, PipelineRoleArgs
 
     # An account has one provider for GitHub, which other stacks' roles may come to trust.
     provider_arn: pulumi.Input[str] = plan.github_provider or (

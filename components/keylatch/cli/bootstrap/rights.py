@@ -5,9 +5,8 @@ Role ids: "Azure built-in roles" in Microsoft's RBAC documentation.
 
 from typing import Any
 
-from keylatch.rules import vault_access
-from keylatch.rules.resource_roles import RoleUse
-from keylatch.rules.vault_access import Role
+from keylatch.azure import roles as vault_access
+from keylatch.azure.roles import Role, RoleUse
 
 _GROUPS = "Microsoft.Resources/subscriptions/resourceGroups"
 

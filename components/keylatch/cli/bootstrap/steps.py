@@ -7,18 +7,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from keylatch.azure.access.settings import DEPLOYERS
+from keylatch.azure.client.arm import RESOURCES_API
+from keylatch.azure.storage.spec import Redundancy
 from keylatch.cli.aws_calls import AwsCalls
 from keylatch.cli.azure_calls import AzureCalls
+from keylatch.cli.bootstrap import github
 from keylatch.cli.bootstrap.instructions import backend_url
 from keylatch.cli.bootstrap.plan import OWN_CONTAINER, Plan, Result
 from keylatch.cli.bootstrap.workspace import Workspace
 from keylatch.cli.stack_state import declared_stack
-from keylatch.cloud.azure.arm import RESOURCES_API
-from keylatch.plugin.waiting import NotYet, Ready
-from keylatch.rules import github, names
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.rules.storage import Redundancy
-from keylatch.settings.config import Config
+from keylatch.core import names
+from keylatch.core.errors import Failure, Refusal
+from keylatch.provider.waiting import NotYet, Ready
+from keylatch.stack.config import Config
 
 _NO_BLOB_ROLE = "AuthorizationPermissionMismatch"
 _PASSED_ON = ("azure-native", "aws", "keylatch")
@@ -104,7 +106,7 @@ class Bootstrap:
             raise Refusal("Name the GitHub repository whose workflows will deploy: --repo OWNER/NAME.")
         if not (location := earlier.plan.location if earlier else self._calls.location):
             raise Refusal("The state needs a place in Azure. Set `azure-native:location`, or ARM_LOCATION.")
-        people = {each.id.lower(): each.type for each in self.stack.deployers}
+        people = {each.id.lower(): each.type for each in self.stack[DEPLOYERS]}
         people[self.caller.object_id] = "User" if self.caller.type == "User" else "ServicePrincipal"
         # The stack lists its pipeline among the deployers, and Azure refuses the same grant twice.
         for pipeline in earlier.pipelines.values() if earlier else ():

@@ -17,7 +17,7 @@ import yaml
 from keylatch.cli.rehearsal.engine import PARALLEL, Engine
 from keylatch.cli.rehearsal.project import link_virtualenv
 from keylatch.cli.stack_state import deployment_in, engine_for
-from keylatch.rules.refusal import Failure
+from keylatch.core.errors import Failure
 
 # Each would make Pulumi open the storage in another way than through Entra, or the secrets in another way.
 _UNSET = ("AZURE_STORAGE_", "PULUMI_CONFIG_PASSPHRASE")

@@ -8,10 +8,10 @@ from typing import get_args
 
 import click
 
+from keylatch.azure.storage.spec import Redundancy
+from keylatch.cli.bootstrap.github import Repository
 from keylatch.cli.stack_options import stack_options
-from keylatch.rules.github import Repository
-from keylatch.rules.refusal import Refusal
-from keylatch.rules.storage import Redundancy
+from keylatch.core.errors import Refusal
 
 
 @click.command("bootstrap")
@@ -53,7 +53,7 @@ def command(
     """
     from keylatch.cli.bootstrap.instructions import Instructions
     from keylatch.cli.bootstrap.steps import Bootstrap
-    from keylatch.settings.stack_file import ProjectFile
+    from keylatch.stack.stack_file import ProjectFile
 
     repository, stack = Repository.parse(repo) if repo else None, stack.rpartition("/")[2]
     project = ProjectFile.at(folder)

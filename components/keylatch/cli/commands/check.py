@@ -27,11 +27,11 @@ def command(stacks: tuple[str, ...], folder: Path) -> None:
       keylatch check --stack dev
       keylatch check -C infra
     """
-    from keylatch.rules.names import cut
-    from keylatch.rules.refusal import Refusal
-    from keylatch.settings.aws_warnings import component_warnings
-    from keylatch.settings.load import load_stack
-    from keylatch.settings.stack_file import ProjectFile
+    from keylatch.cli.aws_warnings import component_warnings
+    from keylatch.core.errors import Refusal
+    from keylatch.core.names import cut
+    from keylatch.stack.load import load_stack
+    from keylatch.stack.stack_file import ProjectFile
 
     project = ProjectFile.at(folder)
     files = [*map(project.stack_file, stacks)] or [*project.stack_files.values()]

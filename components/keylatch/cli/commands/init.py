@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core.errors import Failure, Refusal
 
 # The name is also the namespace of the stack file's keys, which these have taken.
 _RESERVED = ("aws", "azure-native", "keylatch", "pulumi")
@@ -54,7 +54,7 @@ def command(folder: Path, name: str | None, source: str | None) -> None:
 
 
 def _project_name(folder: Path, asked: str | None) -> str:
-    from keylatch.settings.stack_file import ProjectFile
+    from keylatch.stack.stack_file import ProjectFile
 
     existing = ProjectFile.at_or_default(folder).name
     if asked not in (None, existing) and any(folder.glob("Pulumi.y*ml")):

@@ -42,11 +42,11 @@ def command(
     """
     import json
 
-    from keylatch.rules.key_policy import MAX_FILE_BYTES, Home, normalise, read_policy
-    from keylatch.rules.key_policy.lockout import READS, managers_lack
-    from keylatch.rules.key_policy.normaliser import MAX_POLICY_BYTES
+    from keylatch.aws.kms.key_policy import MAX_FILE_BYTES, AwsScope, normalise, read_policy
+    from keylatch.aws.kms.key_policy.lockout import READS, managers_lack
+    from keylatch.aws.kms.key_policy.normaliser import MAX_POLICY_BYTES
 
-    home = Home.checked(partition, account, region)
+    home = AwsScope.checked(partition, account, region)
     policy = normalise(read_policy(file.read(MAX_FILE_BYTES + 1)), home, bypass_lockout=bypass_lockout_check)
 
     warnings = list(policy.warnings)
@@ -55,7 +55,7 @@ def command(
             f"Whoever may change this policy lacks {', '.join(missing)}, which the provider calls."
         )
     if look_up:
-        from keylatch.cloud.aws.principals import look_up_as_caller
+        from keylatch.aws.client.principals import look_up_as_caller
 
         warnings += look_up_as_caller(policy.identities, region)
 

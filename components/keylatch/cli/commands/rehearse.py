@@ -38,8 +38,8 @@ def command(
         from keylatch.cli.rehearsal.display import Progress, timeline, verdict
         from keylatch.cli.rehearsal.project import Project
         from keylatch.cli.rehearsal.rehearsal import rehearse
-        from keylatch.settings.load import load_stack
-        from keylatch.settings.stack_file import ProjectFile, read_config
+        from keylatch.stack.load import load_stack
+        from keylatch.stack.stack_file import ProjectFile, read_config
 
         weather = weather_of(climate, seed, lags)
         project = Project(ProjectFile.at(folder))

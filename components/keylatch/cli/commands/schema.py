@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from keylatch.rules.refusal import Failure
+from keylatch.core.errors import Failure
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -26,9 +26,9 @@ def command(output: Path | None, reference: Path | None, project: str | None) ->
       keylatch schema --output stack.schema.json
       keylatch schema --output stack.schema.json --reference docs/reference.md
     """
-    from keylatch.settings.json_schema import stack_schema
-    from keylatch.settings.reference import reference_page
-    from keylatch.settings.stack_file import ProjectFile
+    from keylatch.stack.json_schema import stack_schema
+    from keylatch.stack.reference_page import reference_page
+    from keylatch.stack.stack_file import ProjectFile
 
     schema = stack_schema(project or ProjectFile.at_or_default(Path.cwd()).name)
     text = json.dumps(schema, indent=2) + "\n"

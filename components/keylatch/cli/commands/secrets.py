@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from keylatch.azure.vault import passwords
 from keylatch.cli.stack_options import CommandT, stack_options
-from keylatch.rules import passwords
-from keylatch.rules.refusal import Refusal
-from keylatch.rules.times import parse_time
+from keylatch.core.errors import Refusal
+from keylatch.core.times import parse_time
 
 if TYPE_CHECKING:
     from keylatch.cli.secrets.store import SecretStore

@@ -36,7 +36,7 @@ def command(file: BinaryIO, fail_on: tuple[str, ...], stack: str | None, preview
     """
     from keylatch.cli.summary.comment import summarise
     from keylatch.cli.summary.preview import MAX_BYTES, Preview, read_preview
-    from keylatch.rules.refusal import Failure, Refusal
+    from keylatch.core.errors import Failure, Refusal
 
     if file.isatty():
         raise Refusal("There is no preview to read. Run `pulumi preview --json | keylatch summary`.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from keylatch.cli.stack_options import stack_options
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core.errors import Failure, Refusal
 
 
 @click.command("vpn-profile")
@@ -32,11 +32,11 @@ def command(stack: str | None, folder: Path, gateway: str | None, output: Path, 
       keylatch vpn-profile --stack prod
       keylatch vpn-profile --stack prod -o ~/prod-vpn.xml --force
     """
+    from keylatch.azure.vpn.spec import GATEWAY_TYPE
     from keylatch.cli.stack_state import stack_output
     from keylatch.cli.vpn_profile import ProfileCalls
-    from keylatch.rules.references import ArmId
-    from keylatch.rules.vpn import GATEWAY_TYPE
-    from keylatch.settings.stack_file import read_config
+    from keylatch.core.references import ArmId
+    from keylatch.stack.stack_file import read_config
 
     to_stdout = str(output) == "-"
     if not to_stdout:

@@ -6,17 +6,19 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
+from keylatch.aws.client import errors
+from keylatch.aws.kms.spec import KMS_KEYS
+from keylatch.aws.mail.spec import MAIL_FEEDBACK
 from keylatch.cli.aws_calls import AwsCalls, aws_setting
 from keylatch.cli.doctor.deleted import deleted_key
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, unexplained
 from keylatch.cli.doctor.state import State
-from keylatch.cloud.aws import errors
-from keylatch.rules.arns import Arn
-from keylatch.rules.ownership import STACK_TAG
-from keylatch.rules.refusal import Failure
-from keylatch.settings.config import Config
-from keylatch.settings.stack import Stack
+from keylatch.core.arns import Arn
+from keylatch.core.errors import Failure
+from keylatch.core.ownership import STACK_TAG
+from keylatch.stack.config import Config
+from keylatch.stack.model import Stack
 
 _IN_A_KEY = "the only key to encrypted data"
 # AWS refuses a request from a clock that is further off than this.
@@ -40,7 +42,7 @@ class Account:
 
     def strays(self, tag: str) -> Iterator[Finding]:
         """Keys and topics: their names are random, so no later `up` meets them."""
-        regions = {region for key in self._stack.kms_keys.values() for region in key.replicas}
+        regions = {region for key in self._stack[KMS_KEYS].values() for region in key.replicas}
         regions |= {region for each in self._state.creating("aws") if (region := each.region)}
         tagged: list[str] = []
         deleted: list[Finding] = []
@@ -54,7 +56,7 @@ class Account:
                 elif owner == tag or self._state.names_of_deleted(key) is not None:
                     deleted.append(deleted_key(found, self._stack, self._state))
         findings = [*self._judged_keys(tagged)]
-        if self._stack.mail_feedback or any("sns/" in each.type for each in self._state.creating("aws")):
+        if self._stack[MAIL_FEEDBACK] or any("sns/" in each.type for each in self._state.creating("aws")):
             topics = self.calls.attempt("the topics", lambda: self._topics_outside_state(tag))
             findings += map(self._judged_topic, topics)
         yield from findings or [ok("Nothing carries this stack's tag without being in its state.")]

@@ -8,7 +8,7 @@ from keylatch.cli.aws_calls import AwsCalls
 from keylatch.cli.doctor.findings import Finding, unless_it_fails, warning
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, someone_elses
 from keylatch.cli.doctor.state import State
-from keylatch.rules.arns import Arn
+from keylatch.core.arns import Arn
 
 ALIAS = "aws:kms/alias:Alias"
 GRANT = "aws:kms/grant:Grant"

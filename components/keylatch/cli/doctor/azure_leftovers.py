@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from keylatch.azure.client.arm import Json
 from keylatch.cli.doctor import azure_types as types
 from keylatch.cli.doctor.azure_subscription import Subscription
 from keylatch.cli.doctor.findings import Finding, ok, unless_it_fails
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, someone_elses, unexplained
-from keylatch.cloud.azure.arm import Json
-from keylatch.rules.ownership import STACK_TAG
+from keylatch.core.ownership import STACK_TAG
 
 _CANARY = "/diskencryptionsets/keylatch-canary-"
 

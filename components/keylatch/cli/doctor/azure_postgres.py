@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from keylatch.azure.postgres.client import Servers
+from keylatch.azure.postgres.spec import SERVERS
 from keylatch.cli.doctor.azure_subscription import Subscription
 from keylatch.cli.doctor.findings import Finding, ok, problem
-from keylatch.cloud.azure.postgres import Servers
-from keylatch.rules.azure_clouds import location_name
+from keylatch.core.azure_clouds import location_name
 
 
 def postgres_offer(subscription: Subscription, location: str) -> Iterator[Finding]:
     deployed = subscription.state.outputs_of("azure-native:dbforpostgresql:Server")
-    entries = subscription.stack.postgres.items()
+    entries = subscription.stack[SERVERS].items()
     if not location or all({entry, each.first_name(entry)} & deployed.keys() for entry, each in entries):
         return
     servers, region = Servers(subscription.calls.azure.arm), location_name(location)

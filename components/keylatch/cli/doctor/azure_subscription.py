@@ -4,15 +4,20 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from keylatch.azure.access.settings import DEPLOYERS
+from keylatch.azure.client.arm import RESOURCES_API, Json
+from keylatch.azure.client.authorization import Assignment, Operation
+from keylatch.azure.client.sign_in import Caller
+from keylatch.azure.resource_group.spec import RESOURCE_GROUP
+from keylatch.azure.subscription.spec import FEATURES
+from keylatch.azure.vault.needs import vault_access
+from keylatch.azure.vault.spec import VAULTS
 from keylatch.cli.azure_calls import AzureCalls
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.state import State
-from keylatch.cloud.azure.arm import RESOURCES_API, Json
-from keylatch.cloud.azure.authorization import Assignment, Operation
-from keylatch.cloud.azure.sign_in import Caller
-from keylatch.rules.references import IDENTITY_TYPE, VAULT_TYPE
-from keylatch.settings.config import Config
-from keylatch.settings.stack import Stack
+from keylatch.core.references import IDENTITY_TYPE, VAULT_TYPE
+from keylatch.stack.config import Config
+from keylatch.stack.model import Stack
 
 ASSIGN_ROLES = "Microsoft.Authorization/roleAssignments/write"
 ROLE_ADMINISTRATOR = "Role Based Access Control Administrator"
@@ -40,9 +45,9 @@ class Subscription:
         self._assignments: dict[str, Sequence[Assignment]] = {}
         own = (each for field, types in TYPES_BY_SECTION.items() if getattr(stack, field) for each in types)
         made_along = {
-            IDENTITY_TYPE: bool(stack.vault_access()),
+            IDENTITY_TYPE: bool(vault_access(stack)),
             "Microsoft.Network/privateEndpoints": any(
-                each.private_endpoint for each in stack.vaults.values()
+                each.private_endpoint for each in stack[VAULTS].values()
             ),
         }
         self._types = sorted({*own, *(each for each, is_made in made_along.items() if is_made)})
@@ -82,7 +87,7 @@ class Subscription:
         return problem(f"{seen} It is {found['state']}.", "Reactivate the subscription, or choose another.")
 
     def rights(self) -> Iterator[Finding]:
-        settings = self.stack.resource_group
+        settings = self.stack[RESOURCE_GROUP]
         scope = self._group_id() or self.id
         if settings.existing and scope == self.id:
             yield problem(
@@ -92,7 +97,7 @@ class Subscription:
             return
         wanted = [(f"{each}/write", scope) for each in self._types]
         wanted += [(_CREATE_GROUPS, scope)] if scope == self.id else []
-        wanted += [(_REGISTER_FEATURES, self.id)] if self.stack.features else []
+        wanted += [(_REGISTER_FEATURES, self.id)] if self.stack[FEATURES] else []
         if lacking := {action: where for action, where in wanted if not self.may(action, where)}:
             widest = min(lacking.values(), key=len)
             yield problem(f"You lack {', '.join(lacking)}.", self.ask_for("Contributor", widest))
@@ -101,15 +106,15 @@ class Subscription:
         if self.may(ASSIGN_ROLES, scope):
             yield ok("You may assign roles there.")
         else:
-            is_certain = any(vault.authorization == "rbac" for vault in self.stack.vaults.values())
+            is_certain = any(vault.authorization == "rbac" for vault in self.stack[VAULTS].values())
             yield (problem if is_certain else warning)(
                 "You may not assign roles there, which grants on vaults, subnets, blobs and registries need.",
                 self.ask_for(ROLE_ADMINISTRATOR, scope),
             )
 
     def deployers(self) -> Iterator[Finding]:
-        listed, caller = self.stack.deployers, self.caller
-        if not (listed and self.stack.vaults):
+        listed, caller = self.stack[DEPLOYERS], self.caller
+        if not (listed and self.stack[VAULTS]):
             return
         if any(each.id.lower() == caller.object_id for each in listed):
             yield ok("You are among the stack's deployers.")
@@ -147,7 +152,7 @@ class Subscription:
     def _group_id(self) -> str | None:
         """The stack's resource group, if it exists."""
         made = self.state.outputs_of("azure-native:resources:ResourceGroup").values()
-        name = self.stack.resource_group.existing_name or next((each["name"] for each in made), None)
+        name = self.stack[RESOURCE_GROUP].existing_name or next((each["name"] for each in made), None)
         group = f"{self.id}/resourceGroups/{name}"
         find = self.calls.azure.arm.find
         return group if name and self.calls.attempt("the group", lambda: find(group, RESOURCES_API)) else None

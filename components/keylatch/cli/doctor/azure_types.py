@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from keylatch.cloud.azure.arm import VAULTS_API
+from keylatch.azure.client.arm import VAULTS_API
 
 _IN_GROUP = "/subscriptions/{subscriptionId}/resourceGroups/{resourceGroupName}/providers/Microsoft."
 _ACCOUNT = _IN_GROUP + "Storage/storageAccounts/{accountName}"

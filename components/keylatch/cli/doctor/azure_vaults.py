@@ -4,24 +4,25 @@ from collections.abc import Iterator
 
 from azure.core.exceptions import HttpResponseError, ServiceRequestError
 
+from keylatch.azure.access.settings import DEPLOYERS
+from keylatch.azure.client.arm import VAULTS_API
+from keylatch.azure.client.errors import Rejection, connection_problem
+from keylatch.azure.resource_group.spec import RESOURCE_GROUP
+from keylatch.azure.vault.client.objects import OBJECTS
+from keylatch.azure.vault.handlers.closed_vault import WAYS_IN
+from keylatch.azure.vault.handlers.look_ups import FindVault
+from keylatch.azure.vault.handlers.name import VaultNameClaim
+from keylatch.azure.vault.needs import ExistingObject, owner_grants_on, vault_access
+from keylatch.azure.vault.spec import VAULTS, VaultSettings
+from keylatch.azure.vault.wire import FindVaultArguments, VaultNameClaimInputs
 from keylatch.cli.azure_calls import CLOSED
 from keylatch.cli.doctor.azure_subscription import ASSIGN_ROLES, ROLE_ADMINISTRATOR, Subscription
 from keylatch.cli.doctor.deleted import deleted_vaults
 from keylatch.cli.doctor.findings import Finding, ok, problem, unless_it_fails, warning
-from keylatch.cloud.azure.arm import VAULTS_API
-from keylatch.cloud.azure.errors import Rejection, connection_problem
-from keylatch.cloud.azure.vault_objects import OBJECTS
-from keylatch.plugin.azure.closed_vault import WAYS_IN
-from keylatch.plugin.azure.find_vault import FindVault
-from keylatch.plugin.azure.vault_name_claim import VaultNameClaim
-from keylatch.rules.azure_clouds import location_name
-from keylatch.rules.ownership import Marks
-from keylatch.rules.references import VAULT_TYPE
-from keylatch.rules.refusal import Refusal
-from keylatch.rules.vault_access import ObjectKind
-from keylatch.schema.vaults import FindVaultArguments, VaultNameClaimInputs
-from keylatch.settings.resolve import ExistingObject
-from keylatch.settings.vaults import VaultSettings
+from keylatch.core.azure_clouds import location_name
+from keylatch.core.errors import Refusal
+from keylatch.core.ownership import OwnershipTags
+from keylatch.core.references import VAULT_TYPE, ObjectKind
 
 _VAULT = "azure-native:keyvault:Vault"
 _COMPONENT = "keylatch:azure:KeyVault"
@@ -37,12 +38,12 @@ class VaultChecks:
     def findings(self) -> Iterator[Finding]:
         state = self._subscription.state
         deployed = state.outputs_of(_VAULT)
-        for entry, settings in self._stack.vaults.items():
+        for entry, settings in self._stack[VAULTS].items():
             names = (state.pulumi_name(_COMPONENT, each) for each in (entry, settings.first_name(entry)))
             held = next(filter(None, map(deployed.get, names)), None)
             check = self._deployed(entry, settings, held["id"]) if held else self._planned(entry, settings)
             yield from unless_it_fails(check, f"the vault {entry}", _ASK_FOR_READER)
-        targets = (access.target for access in self._stack.vault_access())
+        targets = (access.target for access in vault_access(self._stack))
         existing = {each.vault_name.lower(): each for each in targets if isinstance(each, ExistingObject)}
         for name, target in existing.items():
             yield from unless_it_fails(self._existing(target), f"the vault {name}", _ASK_FOR_READER)
@@ -74,7 +75,7 @@ class VaultChecks:
         return any((each.type, each.name) == (_VAULT, entry) for each in pending)
 
     def _name(self, entry: str, name: str, recover: bool) -> Finding:
-        group = self._stack.resource_group
+        group = self._stack[RESOURCE_GROUP]
         inputs = VaultNameClaimInputs(
             vault_name=name,
             location=self._location,
@@ -125,7 +126,7 @@ class VaultChecks:
                 yield (problem if settings.certificates else warning)(f"{seen}: {obstacle}.", f"{WAYS_IN}.")
         elif obstacle:
             caller = self._subscription.caller.object_id
-            if any(each.id.lower() == caller for each in self._stack.deployers):
+            if any(each.id.lower() == caller for each in self._stack[DEPLOYERS]):
                 yield warning(
                     f"The vault {entry} does not admit you yet.", "The next `pulumi up` grants you."
                 )
@@ -147,7 +148,7 @@ class VaultChecks:
         def others() -> list[str]:
             with OBJECTS[kind](self._calls.azure.sign_in, uri) as objects:
                 deleted = {name: found for name in names if (found := objects.deleted(name))}
-            marks = {name: Marks.in_tags(found.tags) for name, found in deleted.items()}
+            marks = {name: OwnershipTags.in_tags(found.tags) for name, found in deleted.items()}
             return [name for name, found in marks.items() if not found or found.stack not in self._tags]
 
         for name in self._calls.attempt(f"the deleted {kind}", others):
@@ -164,7 +165,7 @@ class VaultChecks:
             seen, _, fix = str(refusal).partition(". ")
             yield problem(f"{seen}.", fix)
             return
-        if self._stack.owner_grants_on(target.vault_name):
+        if owner_grants_on(self._stack, target.vault_name):
             yield ok(f"The vault {vault.name} exists, and its owner makes the grants.")
         elif self._subscription.may(ASSIGN_ROLES if vault.rbac else _CHANGE_POLICIES, vault.id):
             yield ok(f"The vault {vault.name} exists, and you may grant access to it.")

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from keylatch.aws.kms.rules import DEFAULT_DESCRIPTION, recovery_command
+from keylatch.aws.kms.spec import KMS_KEYS
+from keylatch.azure.vault.spec import VAULTS
 from keylatch.cli.doctor.findings import Finding, problem, warning
 from keylatch.cli.doctor.state import State
-from keylatch.rules.kms_keys import DEFAULT_DESCRIPTION, recovery_command
-from keylatch.rules.ownership import STACK_TAG
-from keylatch.settings.stack import Stack
+from keylatch.core.ownership import STACK_TAG
+from keylatch.stack.model import Stack
 
 Json = Mapping[str, Any]
 
@@ -23,13 +25,13 @@ def deleted_key(key: Json, stack: Stack, state: State) -> Finding:
         had = {each.removeprefix("alias/") for each in names}
         again = [
             entry
-            for entry, settings in stack.kms_keys.items()
+            for entry, settings in stack[KMS_KEYS].items()
             if had & {entry, *(each.removeprefix("alias/") for each in settings.aliases or ())}
         ]
         doubt = "has its name or alias"
     else:
         again, doubt = [*_made_alike_since(key, stack, state)], "is newer and alike, so it may have its name"
-    if adopting := [entry for entry, settings in stack.kms_keys.items() if settings.adopt == arn]:
+    if adopting := [entry for entry, settings in stack[KMS_KEYS].items() if settings.adopt == arn]:
         return problem(f"{seen} The entry {adopting[0]} adopts it.", fix)
     if again:
         return problem(f"{seen} The entry {again[0]} {doubt}, and cannot decrypt what it encrypted.", fix)
@@ -40,7 +42,7 @@ def _made_alike_since(key: Json, stack: Stack, state: State) -> Iterator[str]:
     """Without a history, nothing says which entry a key was: KMS drops its aliases, and no tag names it."""
     if not state.began_before(key["CreationDate"]):
         return
-    for entry, settings in stack.kms_keys.items():
+    for entry, settings in stack[KMS_KEYS].items():
         made = state.entry_created("keylatch:aws:KmsKey", entry)
         is_alike = (settings.description or DEFAULT_DESCRIPTION, settings.spec) == (
             key.get("Description"),
@@ -53,7 +55,7 @@ def _made_alike_since(key: Json, stack: Stack, state: State) -> Iterator[str]:
 def deleted_vaults(listed: Sequence[Json], stack: Stack, state: State, tag: str) -> Iterator[Finding]:
     """`listed` are the subscription's soft-deleted vaults."""
     # One whose name the stack file claims, or that is still in state, is reported with its entry.
-    claimed = {settings.name.lower() for settings in stack.vaults.values() if settings.name}
+    claimed = {settings.name.lower() for settings in stack[VAULTS].values() if settings.name}
     for vault in listed:
         name, about = vault["name"], vault["properties"]
         names = state.names_of_deleted(about["vaultId"])
@@ -69,7 +71,7 @@ def deleted_vaults(listed: Sequence[Json], stack: Stack, state: State, tag: str)
             f"If what it held is still needed, and the resource group {group} exists: "
             f"az keyvault recover --name {name} --subscription {subscription}"
         )
-        if again := [entry for entry in stack.vaults if entry in (names or ())]:
+        if again := [entry for entry in stack[VAULTS] if entry in (names or ())]:
             yield problem(f"{seen} The entry {again[0]} has its name, and not its keys and secrets.", fix)
         else:
             yield warning(seen, fix)

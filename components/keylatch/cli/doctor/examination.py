@@ -5,11 +5,11 @@ from pathlib import Path
 
 from keylatch.cli.doctor.findings import Finding, ok, problem, unless_it_fails, warning
 from keylatch.cli.doctor.state import State, read_state
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.settings.config import Config
-from keylatch.settings.load import load_stack
-from keylatch.settings.stack import Stack
-from keylatch.settings.stack_file import read_config
+from keylatch.core.errors import Failure, Refusal
+from keylatch.stack.config import Config
+from keylatch.stack.load import load_stack
+from keylatch.stack.model import Stack
+from keylatch.stack.stack_file import read_config
 
 
 def examine(folder: Path, stack_name: str) -> Iterator[tuple[str, Finding]]:

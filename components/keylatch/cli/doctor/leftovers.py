@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keylatch.cli.doctor.findings import Finding, problem, warning
-from keylatch.rules.ownership import STACK_TAG
+from keylatch.core.ownership import STACK_TAG
 
 _TAGGED = "carries this stack's tag and is not in its state."
 

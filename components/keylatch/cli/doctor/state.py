@@ -11,9 +11,9 @@ from typing import Any
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.leftovers import PendingCreate
 from keylatch.cli.stack_state import deployment_in, engine_for
-from keylatch.rules.ownership import STACK_TAG
-from keylatch.rules.refusal import Failure
-from keylatch.schema.history import HISTORY, HistoryOutputs
+from keylatch.core.errors import Failure
+from keylatch.core.ownership import STACK_TAG
+from keylatch.core.wire import HISTORY, HistoryOutputs
 
 
 @dataclass(frozen=True)

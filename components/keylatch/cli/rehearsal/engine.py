@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from keylatch.rules.refusal import Failure
+from keylatch.core.errors import Failure
 
 # The default of four per core lets waiting gates keep unrelated resources from starting.
 PARALLEL = "64"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core.errors import Failure, Refusal
 
 if TYPE_CHECKING:
     from keylatch_sandbox.weather import Climate, Weather

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.stack.stack_file import ProjectFile
 
 _NOT_COPIED = (".git", ".hg", "__pycache__", "node_modules", ".hypothesis")
 _PLACES = ("backend", "stackConfigDir")

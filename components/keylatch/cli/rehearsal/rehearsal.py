@@ -14,7 +14,7 @@ from keylatch.cli.rehearsal.package_list import answer_for_pip, installed_packag
 from keylatch.cli.rehearsal.project import Project
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
-from keylatch.rules.refusal import Failure, Refusal
+from keylatch.core.errors import Failure, Refusal
 from keylatch_sandbox.session import Sandbox
 from keylatch_sandbox.weather import Weather
 

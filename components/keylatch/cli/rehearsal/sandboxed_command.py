@@ -17,9 +17,9 @@ import click
 from keylatch.cli.rehearsal.project import Project
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.engine_yaml import read_yaml
-from keylatch.settings.stack_file import ProjectFile
+from keylatch.core.errors import Refusal
+from keylatch.stack.engine_yaml import read_yaml
+from keylatch.stack.stack_file import ProjectFile
 from keylatch_sandbox.cloud import Identity
 from keylatch_sandbox.session import Sandbox
 from keylatch_sandbox.weather import Weather

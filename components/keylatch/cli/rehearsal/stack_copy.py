@@ -16,8 +16,8 @@ from yaml.representer import SafeRepresenter
 from yaml.resolver import Resolver
 
 from keylatch.cli.rehearsal.engine import Engine
-from keylatch.settings.engine_scalars import resolve
-from keylatch.settings.engine_yaml import PARSER
+from keylatch.stack.engine_scalars import resolve
+from keylatch.stack.engine_yaml import PARSER
 from keylatch.testing.stand_in_secrets import stand_in_for
 
 # Provider config beats the environment, so these would sign in as someone that the sandbox does not know.

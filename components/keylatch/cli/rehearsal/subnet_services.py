@@ -4,16 +4,16 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from keylatch.settings.place import Report
-from keylatch.settings.stack import Stack
-from keylatch.settings.subnet_needs import all_subnet_needs
-from keylatch.settings.validation import validate
-from keylatch.settings.value_types import file_keys
+from keylatch.azure.network.needs import all_subnet_needs
+from keylatch.core.validation import Report
+from keylatch.core.value_types import file_keys
+from keylatch.stack.model import stack_model
+from keylatch.stack.validation import validate
 
 
 def subnet_services(config: Mapping[str, Any], subnet_id: str) -> tuple[str, ...]:
     """The services that the subnet must be delegated to, or have endpoints for."""
-    known = file_keys(Stack)
+    known = file_keys(stack_model())
     sections = {name: value for key, value in config.items() if (name := key.partition(":")[2]) in known}
     # Mistakes are for the program to report.
     stack = validate(copy.deepcopy(sections), Report())

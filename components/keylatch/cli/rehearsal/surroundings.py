@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from keylatch.aws.kms.key_policy import AwsScope
 from keylatch.cli.rehearsal.subnet_services import subnet_services
-from keylatch.rules.key_policy import Home
-from keylatch.rules.refusal import Refusal
+from keylatch.core.errors import Refusal
 from keylatch_sandbox.aws.home import Home as SandboxHome
 from keylatch_sandbox.cloud import Existing, Surroundings
 
@@ -70,7 +70,7 @@ def _existing(config: Mapping[str, Any], reference: str, external: bool) -> Exis
 def _filled(text: str, config: Mapping[str, Any]) -> str:
     """With a key policy's placeholders filled in. One that is unknown is for the program to report."""
     with contextlib.suppress(Refusal):
-        home = Home.in_region(
+        home = AwsScope.in_region(
             _text(config, "aws:region") or "us-east-1", _aws_account(config) or SandboxHome.account
         )
         return home.fill(text)

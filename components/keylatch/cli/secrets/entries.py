@@ -7,9 +7,9 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from keylatch.rules import names
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.vault_objects import MOST_SECRET_BYTES
+from keylatch.azure.vault.object_spec import MOST_SECRET_BYTES
+from keylatch.core import names
+from keylatch.core.errors import Refusal
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,126}")
 

@@ -16,9 +16,9 @@ from dotenv.parser import parse_stream
 
 from keylatch.cli.secrets.entries import VARIABLE, Entry, decoded, secret_name
 from keylatch.cli.secrets.wrapped_lines import EnvLine, is_folded_base64, may_be_part_of_a_value
-from keylatch.rules.names import VAULT_OBJECT, shown
-from keylatch.rules.refusal import Refusal
-from keylatch.settings.engine_yaml import fix_for_pasted_text
+from keylatch.core.errors import Refusal
+from keylatch.core.names import VAULT_OBJECT, shown
+from keylatch.stack.engine_yaml import fix_for_pasted_text
 
 MOST_FILE_BYTES = 1024 * 1024
 MOST_SECRETS = 1000

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from keylatch.cli.secrets.store import Stored
-from keylatch.rules.ownership import Marks
-from keylatch.rules.times import format_time
+from keylatch.core.ownership import OwnershipTags
+from keylatch.core.times import format_time
 
 Row = dict[str, str | bool | None]
 
 
 def row(secret: Stored) -> Row:
     about = secret.about
-    marks = Marks.in_tags(about.tags)
+    marks = OwnershipTags.in_tags(about.tags)
     return {
         "name": secret.name,
         "variable": secret.variable,

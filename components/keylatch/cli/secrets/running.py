@@ -16,8 +16,8 @@ import click
 
 from keylatch.cli.secrets.entries import VARIABLE, secret_name
 from keylatch.cli.secrets.store import SecretStore, Stored
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.rules.times import format_time
+from keylatch.core.errors import Failure, Refusal
+from keylatch.core.times import format_time
 
 # Writing a secret should not be a quiet way to run code as its readers. These are the well-known ones.
 _CHOOSES_CODE = re.compile(

@@ -10,17 +10,18 @@ from typing import Any, TypeVar
 
 from azure.core.exceptions import HttpResponseError, ResourceNotFoundError, ServiceRequestError
 
+from keylatch.azure.client.errors import Rejection, connection_problem
+from keylatch.azure.vault.client.objects import Secrets, Version
+from keylatch.azure.vault.spec import VAULTS
 from keylatch.cli.azure_calls import CLOSED, AzureCalls
 from keylatch.cli.secrets.entries import VARIABLE, Entry, variable_name
 from keylatch.cli.stack_state import declared_stack, stack_output
-from keylatch.cloud.azure.errors import Rejection, connection_problem
-from keylatch.cloud.azure.vault_objects import Secrets, Version
-from keylatch.plugin.waiting import NotYet
-from keylatch.rules import names
-from keylatch.rules.azure_clouds import CLOUDS
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.settings.config import Config
-from keylatch.settings.stack_file import read_config
+from keylatch.core import names
+from keylatch.core.azure_clouds import CLOUDS
+from keylatch.core.errors import Failure, Refusal
+from keylatch.provider.waiting import NotYet
+from keylatch.stack.config import Config
+from keylatch.stack.stack_file import read_config
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -65,7 +66,7 @@ class SecretStore(AzureCalls):
         config = read_config(folder, stack)
         if vault and "://" in vault:
             return cls(vault, config)
-        vaults = declared_stack(config).vaults
+        vaults = declared_stack(config)[VAULTS]
         entry = next(iter(vaults)) if vault is None and len(vaults) == 1 else vault or ""
         if entry not in vaults:
             problem = f"has no vault {names.shown(entry)}" if vault else "needs --vault"

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import click
 
+from keylatch.azure.vault.object_spec import MOST_SECRET_BYTES
 from keylatch.cli.secrets.entries import Entry, decoded, too_large
 from keylatch.cli.secrets.store import SecretStore, Stored
-from keylatch.rules.ownership import Marks
-from keylatch.rules.refusal import Failure, Refusal
-from keylatch.settings.vault_objects import MOST_SECRET_BYTES
+from keylatch.core.errors import Failure, Refusal
+from keylatch.core.ownership import OwnershipTags
 
 Existing = Literal["refuse", "overwrite", "keep"]
 
@@ -44,7 +44,7 @@ def write_all(
         else:
             store.write(entry, found, **properties)
             outcome = "updated" if found else "created"
-            if found and (marks := Marks.in_tags(found.about.tags)):
+            if found and (marks := OwnershipTags.in_tags(found.about.tags)):
                 click.echo(
                     f"warning: The stack {marks.stack} declares {entry.name}. "
                     "If it does so with `fromConfig`, a later `pulumi up` puts that value back.",

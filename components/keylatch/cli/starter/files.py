@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from keylatch.cli.starter.source import Source
-from keylatch.settings.json_schema import stack_schema
+from keylatch.stack.json_schema import stack_schema
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from keylatch.rules.refusal import Refusal
+from keylatch.core.errors import Refusal
 
 _FORMS = "a git URL such as git+https://github.com/OWNER/keylatch@TAG, a wheel, or a checkout's folder"
 

@@ -10,7 +10,7 @@ from keylatch.cli.summary.losses import cut_offs, data_losses
 from keylatch.cli.summary.markdown import block, code, series
 from keylatch.cli.summary.picture import picture
 from keylatch.cli.summary.preview import Diagnostic, Preview, Step, name_of
-from keylatch.schema.exclusive_access import WILL_REMOVE
+from keylatch.core.wire import WILL_REMOVE
 
 MAX_BYTES = 64_000
 """GitHub takes 65,536 characters. The rest is for what a workflow adds."""

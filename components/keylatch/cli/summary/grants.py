@@ -7,12 +7,15 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from keylatch.azure import roles as resource_roles
+from keylatch.azure import roles as vault_access
+from keylatch.azure.cluster import rules as clusters
+from keylatch.azure.roles import Role
 from keylatch.cli.summary.access import Access, Difference
 from keylatch.cli.summary.firewalls import FIREWALLS, firewall_access
 from keylatch.cli.summary.markdown import code
 from keylatch.cli.summary.preview import State, Step, name_of, type_of
-from keylatch.rules import clusters, resource_roles, vault_access
-from keylatch.rules.vault_access import ObjectKind, Role
+from keylatch.core.references import ObjectKind
 
 _KINDS = "|".join(ObjectKind)
 _IN_VAULTS: Mapping[Role, tuple[str, str]] = {

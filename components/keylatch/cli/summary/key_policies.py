@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from keylatch.aws.kms.key_policy import MAX_FILE_BYTES
+from keylatch.aws.kms.key_policy.document import listed
 from keylatch.cli.summary.access import Access, Difference
 from keylatch.cli.summary.markdown import code, series
 from keylatch.cli.summary.preview import State, Step
-from keylatch.rules.key_policy import MAX_FILE_BYTES
-from keylatch.rules.key_policy.document import listed
 
 
 def policy_changes(changes: Iterable[Step]) -> tuple[Difference, list[str]]:

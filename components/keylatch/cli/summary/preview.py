@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from keylatch.rules.refusal import Refusal
+from keylatch.core.errors import Refusal
 
 MAX_BYTES = 64 * 2**20
 MAX_STEPS = 50_000

@@ -1,0 +1,7 @@
+"""What AWS's features share."""
+
+from keylatch.core.catalog import Feature
+
+FEATURE = Feature(
+    mocks="keylatch.aws.base.mocks",
+)

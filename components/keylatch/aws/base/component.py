@@ -1,0 +1,155 @@
+"""What the AWS components share: where they are, and the plugin that looks there."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
+
+import pulumi
+import pulumi_aws as aws
+from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
+
+from keylatch.aws.client.wire import AwsSelectors
+from keylatch.aws.kms.key_policy import AwsScope
+from keylatch.core.component import Component
+from keylatch.core.errors import Refusal
+from keylatch.core.providers import KeylatchProvider, Selectors, given_to, provider_beside
+from keylatch.core.resources import refusing
+
+_FORWARDED = [name for name in AwsSelectors.model_fields if name not in ("account", "region")]
+
+_CREDENTIALS = {
+    "access_key": "AWS_ACCESS_KEY_ID",
+    "secret_key": "AWS_SECRET_ACCESS_KEY",
+    "token": "AWS_SESSION_TOKEN",
+}
+
+_STRUCTURED = {
+    "assume_role_with_web_identity",
+    "assume_roles",
+    "endpoints",
+    "shared_config_files",
+    "shared_credentials_files",
+}
+
+
+def selectors(provider: pulumi.ProviderResource | None) -> dict[str, pulumi.Input[Any]]:
+    """From an explicit provider's arguments, or from the stack's `aws:*` settings for the default one."""
+    names = [*_FORWARDED, *_CREDENTIALS]
+    if provider is None:
+        config = pulumi.Config("aws")
+        chosen = _without_credentials({name: config.get(to_camel(name)) for name in names})
+        return {name: _masked(value) for name, value in chosen.items()}
+
+    async def given() -> dict[str, Any]:
+        return dict.fromkeys(_FORWARDED) | _without_credentials(await given_to(provider, names))
+
+    later: pulumi.Output[dict[str, Any]] = pulumi.Output.from_input(given())
+    return {name: later[name].apply(_masked) for name in _FORWARDED}
+
+
+def _without_credentials(settings: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in settings.items() if value not in (None, "")}
+    with refusing("aws"):
+        for name in _STRUCTURED & given.keys():
+            given[name] = _parsed(name, given[name])
+        for name, variable in _CREDENTIALS.items():
+            if given.pop(name, None):
+                _require(variable, to_camel(name))
+        web_identity = given.get("assume_role_with_web_identity")
+        if isinstance(web_identity, dict) and web_identity.get("webIdentityToken"):
+            _require("AWS_WEB_IDENTITY_TOKEN_FILE", "webIdentityToken")
+        for name in ("http_proxy", "https_proxy"):
+            if "@" in urlsplit(given.get(name, "")).netloc:
+                _require(name.upper(), f"The password in {to_camel(name)}")
+                del given[name]
+        try:
+            # The model has no field for a token, so one that was given ends here.
+            chosen = AwsSelectors.model_validate(given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise Refusal(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+    wire = chosen.to_wire()
+    return {name: wire[to_camel(name)] for name in given}
+
+
+def _parsed(name: str, value: object) -> object:
+    """Providers are given their lists and objects as JSON text."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise Refusal(f"{to_camel(name)} is text, and must be a list or an object.") from None
+
+
+def _require(variable: str, setting: str) -> None:
+    if not os.environ.get(variable):
+        raise Refusal(
+            f"{setting} is given only to the provider, and Keylatch's gates need it too. Set {variable} "
+            "in the environment: passed on from here, it would be kept in state and go stale."
+        )
+
+
+def _masked(value: object) -> object:
+    # AWS does not count an external id as a secret, but many teams keep theirs as one.
+    holds_external_id = isinstance(value, list) and any("externalId" in item for item in value)
+    return pulumi.Output.secret(value) if holds_external_id else value
+
+
+# Asked once for each provider, however many components use it.
+_homes: WeakKeyDictionary[KeylatchProvider, pulumi.Output[AwsScope]] = WeakKeyDictionary()
+
+
+class AwsComponent(Component):
+    home: pulumi.Output[AwsScope]
+    """The partition, account and region of the component's `aws` provider."""
+
+    def __init__(
+        self, token: str, name: str, opts: pulumi.ResourceOptions | None, renamed_from: str | None
+    ) -> None:
+        super().__init__(token, name, opts, renamed_from=renamed_from)
+        self.plugin = provider_beside("aws", self, self._selectors)
+        if self.plugin not in _homes:
+            _homes[self.plugin] = self.home
+        self.home = _homes[self.plugin]
+
+    def _selectors(self, provider: pulumi.ProviderResource | None) -> Selectors:
+        signing_in = selectors(provider)
+        asked = pulumi.InvokeOptions(provider=provider)
+        # Only the account is kept of the caller, so a preview is the same whoever runs it.
+        account = aws.get_caller_identity_output(opts=asked).account_id
+        region = aws.get_region_output(opts=asked).region
+        self.home = pulumi.Output.all(region, account).apply(lambda both: AwsScope.in_region(*both))
+        return {**signing_in, "account": account, "region": region}
+
+    def plugin_options(self, *depends_on: pulumi.Resource) -> pulumi.ResourceOptions:
+        """The options of a child that the plugin runs."""
+        return self.child_options(*depends_on, provider=self.plugin)
+
+    def delete_first_options(self, *depends_on: pulumi.Resource) -> pulumi.ResourceOptions:
+        """The options of a child of which AWS holds only one, so that no replacement can come first."""
+        return self.child_options(*depends_on).merge(pulumi.ResourceOptions(delete_before_replace=True))
+
+    def shared_name(self, name: str) -> str:
+        """A child's name for what exists once in an account and region, such as an alias.
+
+        A URN holds the parent's type and not its name. So without the component's name in it, the
+        child can move to another component as an update, where a new resource would collide.
+        """
+        provider = self.get_provider("aws:index:Provider")
+        return name if provider is None else f"{provider.pulumi_resource_name}/{name}"
+
+
+def check_lists(args: object, *fields: str) -> None:
+    """Python would read a text letter by letter, and make alias/p, alias/r, alias/o and alias/d."""
+    for field in fields:
+        if isinstance(getattr(args, field), str | pulumi.Output):
+            raise Refusal(f"`{field}` takes a plain list, also for one value: {field}=[...].")
+
+
+def auto_nameable(name: str, also: str = "") -> str:
+    """A Pulumi name from which the provider can make one that AWS takes. Some services `also` take more."""
+    return re.sub(rf"[^A-Za-z0-9{also}_-]", "-", name)

@@ -1,0 +1,212 @@
+"""Signing in to AWS in the order that the `aws` provider does.
+
+Base credentials, then a web identity, then each assumed role in turn: `credentials.go` in
+hashicorp/aws-sdk-go-base. Left alone, boto3 could be another identity in another account.
+"""
+
+import os
+import re
+import threading
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+import botocore.session
+from botocore.config import Config
+from botocore.configloader import raw_config_parse
+from botocore.credentials import (
+    AssumeRoleCredentialFetcher,
+    AssumeRoleWithWebIdentityCredentialFetcher,
+    Credentials,
+    DeferredRefreshableCredentials,
+)
+from botocore.exceptions import NoCredentialsError
+
+from keylatch.aws.client.wire import AssumedRole, AwsSelectors, RoleSession, WebIdentity
+from keylatch.core.arns import Arn, partition_of
+from keylatch.core.errors import Failure
+
+if TYPE_CHECKING:
+    from mypy_boto3_iam import IAMClient
+    from mypy_boto3_kms import KMSClient
+    from mypy_boto3_ses import SESClient
+    from mypy_boto3_sns import SNSClient
+
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
+
+
+class AwsSession:
+    """Every client is new, and so is its connection: AWS's servers learn of a change one by one."""
+
+    def __init__(self, selectors: AwsSelectors) -> None:
+        self._selectors = selectors
+        # Neither a botocore session nor `cached_property` may be used by two threads at once.
+        self._lock = threading.RLock()
+        self._session = botocore.session.Session(profile=selectors.profile)
+        for variable, files in (
+            ("config_file", selectors.shared_config_files),
+            ("credentials_file", selectors.shared_credentials_files),
+        ):
+            if files:
+                self._session.set_config_variable(variable, _file_with(self._session.profile, files))
+
+    @property
+    def caller(self) -> Arn:
+        """Fails unless it is in the provider's account, so that no gate ever waits on the wrong one."""
+        with self._lock:
+            caller = self._caller
+        if self._selectors.account not in (None, caller.account):
+            raise Failure(
+                f"Keylatch is signed in to the account {caller.account} as {caller}, and the aws provider "
+                f"works in {self._selectors.account}. Set AWS_PROFILE or AWS_* for that account."
+            )
+        return caller
+
+    def kms(self, key_arn: str) -> "KMSClient":
+        client: KMSClient = self._verified("kms", Arn.parse(key_arn).region)
+        return client
+
+    def iam(self) -> "IAMClient":
+        client: IAMClient = self._verified("iam", self.region)
+        return client
+
+    def ses(self) -> "SESClient":
+        client: SESClient = self._verified("ses", self.region)
+        return client
+
+    def sns(self) -> "SNSClient":
+        client: SNSClient = self._verified("sns", self.region)
+        return client
+
+    def lists(self, service: str) -> bool:
+        """Whether the installed botocore knows of the service in this region."""
+        with self._lock:
+            partition = partition_of(self.region or "")
+            return self.region in self._session.get_available_regions(service, partition)
+
+    def _verified(self, service: str, region: str | None) -> Any:
+        _ = self.caller
+        return self._client(service, region, self._credentials)
+
+    @property
+    def region(self) -> str | None:
+        # boto3 ignores AWS_REGION, which the provider prefers.
+        return self._selectors.region or os.environ.get("AWS_REGION")
+
+    @cached_property
+    def _caller(self) -> Arn:
+        return Arn.parse(self._sts(self._credentials).get_caller_identity()["Arn"])
+
+    @cached_property
+    def _credentials(self) -> Credentials:
+        if web_identity := self._selectors.assume_role_with_web_identity:
+            credentials = self._with_web_identity(web_identity)
+        else:
+            credentials = self._base_credentials()
+        for role in self._selectors.assume_roles:
+            if role.role_arn:
+                credentials = self._assuming(role.role_arn, role, credentials)
+        return credentials
+
+    def _base_credentials(self) -> Credentials:
+        if self._selectors.skip_metadata_api_check:
+            self._session.get_component("credential_provider").remove("iam-role")
+        credentials: Credentials | None = self._session.get_credentials()
+        if credentials is None:
+            raise NoCredentialsError
+        return credentials
+
+    def _with_web_identity(self, identity: WebIdentity) -> Credentials:
+        role_arn = identity.role_arn or os.environ.get("AWS_ROLE_ARN")
+        token_file = identity.web_identity_token_file or os.environ.get("AWS_WEB_IDENTITY_TOKEN_FILE")
+        if not role_arn or not token_file or not Path(token_file).expanduser().is_file():
+            raise Failure(
+                f"assumeRoleWithWebIdentity needs a roleArn ({role_arn or 'none'}) and a token file that "
+                f"exists ({token_file or 'none'}). Set AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE."
+            )
+        fetcher = AssumeRoleWithWebIdentityCredentialFetcher(
+            lambda *_, **__: self._sts(None),
+            Path(token_file).expanduser().read_text,
+            role_arn,
+            _session_arguments(identity),
+        )
+        return DeferredRefreshableCredentials(fetcher.fetch_credentials, "web-identity")
+
+    def _assuming(self, role_arn: str, role: AssumedRole, source: Credentials) -> Credentials:
+        arguments = _session_arguments(
+            role,
+            ExternalId=role.external_id,
+            SourceIdentity=role.source_identity,
+            Tags=[{"Key": key, "Value": value} for key, value in role.tags.items()],
+            TransitiveTagKeys=role.transitive_tag_keys,
+        )
+        fetcher = AssumeRoleCredentialFetcher(lambda *_, **__: self._sts(source), source, role_arn, arguments)
+        return DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
+
+    def _sts(self, credentials: Credentials | None) -> Any:
+        return self._client("sts", self._selectors.sts_region or self.region, credentials)
+
+    def _client(self, service: str, region: str | None, credentials: Credentials | None) -> Any:
+        chosen = self._selectors
+        keys = credentials.get_frozen_credentials() if credentials else None
+        options: dict[str, Any] = {
+            "use_fips_endpoint": chosen.use_fips_endpoint,
+            "use_dualstack_endpoint": chosen.use_dualstack_endpoint,
+            "signature_version": None if keys else botocore.UNSIGNED,
+        }
+        endpoint = next((urls[service] for urls in chosen.endpoints if urls.get(service)), None)
+        if endpoint:
+            # As in the provider, an endpoint of one's own wins. botocore would refuse the pair.
+            options |= {"use_fips_endpoint": False, "use_dualstack_endpoint": False}
+        # The wait loop does the retrying, and keeps to its deadline.
+        config = Config(
+            retries={"total_max_attempts": 1},
+            connect_timeout=10,
+            read_timeout=20,
+            **{name: value for name, value in options.items() if value is not None},
+        )
+        create = partial(
+            self._session.create_client,
+            service,
+            region,
+            endpoint_url=endpoint,
+            verify=False if chosen.insecure else chosen.custom_ca_bundle,
+            aws_access_key_id=keys and keys.access_key,
+            aws_secret_access_key=keys and keys.secret_key,
+            aws_session_token=keys and keys.token,
+        )
+        with self._lock:
+            client = create(config=config)
+            if proxies := self._proxies(client.meta.endpoint_url):
+                client = create(config=config.merge(Config(proxies=proxies)))
+        return client
+
+    def _proxies(self, url: str) -> dict[str, str]:
+        chosen = self._selectors
+        if chosen.no_proxy and proxy_bypass_environment(url.split("/")[2], {"no": chosen.no_proxy}):
+            return {}
+        proxies = {"http": chosen.http_proxy, "https": chosen.https_proxy or chosen.http_proxy}
+        return {scheme: proxy for scheme, proxy in proxies.items() if proxy}
+
+
+def _session_arguments(role: RoleSession, **more: object) -> dict[str, Any]:
+    parts = re.findall(r"([\d.]+)([hms])", role.duration or "")
+    arguments = {
+        "RoleSessionName": role.session_name,
+        "DurationSeconds": round(sum(float(amount) * _SECONDS[unit] for amount, unit in parts)),
+        "Policy": role.policy,
+        "PolicyArns": [{"arn": arn} for arn in role.policy_arns],
+        **more,
+    }
+    return {name: value for name, value in arguments.items() if value}
+
+
+def _file_with(profile: str | None, files: Sequence[str]) -> str:
+    """botocore reads one file of each kind, where the provider reads a list and lets the last win."""
+    sections = {profile or "default", f"profile {profile or 'default'}"}
+    for file in reversed(files):
+        if Path(file).expanduser().is_file() and sections & set(raw_config_parse(file)):
+            return file
+    return files[-1]

@@ -1,0 +1,51 @@
+"""What the plugin's AWS handlers share: the session, and the meaning of AWS's errors."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from keylatch.aws.client import errors
+from keylatch.aws.client.session import AwsSession
+from keylatch.aws.client.wire import AwsSelectors
+from keylatch.core.errors import Failure
+from keylatch.provider.handler import Worker
+from keylatch.provider.waiting import NotYet
+
+if TYPE_CHECKING:
+    from mypy_boto3_kms.type_defs import KeyMetadataTypeDef
+
+PROPAGATION = 120.0
+"""Seconds that the AWS provider allows a change in IAM to arrive. What fails for longer is no lag."""
+
+
+def _sign_in(selectors: Mapping[str, Any]) -> AwsSession:
+    return AwsSession(AwsSelectors.model_validate(selectors))
+
+
+class AwsWorker(Worker):
+    @property
+    def aws(self) -> AwsSession:
+        return self.operation.sessions.open(_sign_in)
+
+    def interpret(self, error: Exception) -> NotYet:
+        if not isinstance(error, BotoCoreError | ClientError):
+            raise error
+        seen = errors.described(error)
+        if errors.is_transient(error):
+            return NotYet(seen, "Check the network, and AWS's health dashboard.")
+        if isinstance(error, ClientError) and errors.code(error) == "NotFoundException":
+            return NotYet(seen, "If it was deleted, run `pulumi up --refresh`.")
+        if isinstance(error, ClientError) and errors.code(error) == "AccessDeniedException":
+            # KMS's spelling. A key policy that has just been put may not have reached this server.
+            return NotYet(seen, "Allow that in the key policy and in IAM.", patience=PROPAGATION)
+        raise Failure(f"{seen}.") from None
+
+    def describe_key(self, key_arn: str, alias: str | None = None) -> "KeyMetadataTypeDef | None":
+        """The key, or the one that `alias` points at in its region. None if KMS knows of none."""
+        try:
+            return self.aws.kms(key_arn).describe_key(KeyId=alias or key_arn)["KeyMetadata"]
+        except ClientError as error:
+            if errors.code(error) != "NotFoundException":
+                raise
+            return None

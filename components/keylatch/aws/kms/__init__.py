@@ -1,0 +1,20 @@
+"""KMS keys, with their policies, aliases, replicas and grants."""
+
+from keylatch.core.catalog import Feature
+
+FEATURE = Feature(
+    section="keylatch.aws.kms.spec:KMS_KEYS",
+    builder="keylatch.aws.kms.section:KmsKeysSection",
+    wire="keylatch.aws.kms.wire",
+    handlers={
+        "keylatch:aws:KmsExclusiveGrants": "keylatch.aws.kms.handlers.exclusive_grants:KmsExclusiveGrants",
+        "keylatch:aws:PrincipalsGate": "keylatch.aws.kms.handlers.gates:PrincipalsGate",
+        "keylatch:aws:KmsKeyGate": "keylatch.aws.kms.handlers.gates:KmsKeyGate",
+        "keylatch:aws:KmsPolicyGate": "keylatch.aws.kms.handlers.gates:KmsPolicyGate",
+        "keylatch:aws:KmsAliasGate": "keylatch.aws.kms.handlers.gates:KmsAliasGate",
+        "keylatch:aws:KmsGrantGate": "keylatch.aws.kms.handlers.gates:KmsGrantGate",
+        "keylatch:aws:KmsKeyPreflight": "keylatch.aws.kms.handlers.preflight:KmsKeyPreflight",
+        "keylatch:aws:KmsGrantPreflight": "keylatch.aws.kms.handlers.preflight:KmsGrantPreflight",
+    },
+    mocks="keylatch.aws.kms.mocks",
+)

@@ -1,0 +1,134 @@
+"""What stands ahead of a key: whatever they refuse is refused before the key is touched."""
+
+from collections.abc import Iterable
+
+import pulumi
+
+from keylatch.aws.base.component import AwsComponent
+from keylatch.aws.kms.args import KmsKeyArgs
+from keylatch.aws.kms.key_policy import StoredPolicy
+from keylatch.aws.kms.material import fingerprint
+from keylatch.aws.kms.plan import KeyPlan
+from keylatch.aws.kms.rules import recovery_command
+from keylatch.aws.kms.wire import KMS_KEY_PREFLIGHT, PRINCIPALS_GATE
+from keylatch.core.arns import Arn
+from keylatch.core.consent import HOLDERS, KMS_IMPORTED_KEY, KMS_KEY
+from keylatch.core.guard import Guard
+from keylatch.core.guard_facts import flag
+from keylatch.core.resources import Gate, PluginResource, unprotected
+from keylatch.core.review import current_review
+from keylatch.core.wire import Deletion
+
+
+def checks_ahead(
+    key: AwsComponent,
+    args: KmsKeyArgs,
+    plan: KeyPlan,
+    *,
+    policy: pulumi.Output[StoredPolicy],
+    replica_policies: Iterable[pulumi.Output[StoredPolicy]],
+    tags: pulumi.Output[dict[str, str]],
+    material: pulumi.Output[str] | None,
+) -> tuple[Guard, list[pulumi.Resource]]:
+    name = key.pulumi_resource_name
+    guard = _guard(key, args, plan, material)
+    if not (guard.deployed_id or args.adopt or args.allow_replace):
+        _refuse_new_key_for_deleted_one(key, plan)
+    if guard.deployed_id and not args.allow_replace:
+        _refuse_what_the_key_cannot_take(key, args, guard.deployed_id)
+    # With {{region}} in its name, a principal is another one in each replica.
+    identities = pulumi.Output.all(policy, *replica_policies).apply(
+        lambda policies: sorted({arn for stored in policies for arn in stored.identities})
+    )
+    principals = Gate(PRINCIPALS_GATE, f"{name}/principals", {"principals": identities}, key.plugin_options())
+    adoption = args.adopt and {
+        "keyArn": args.adopt,
+        "spec": args.spec,
+        "usage": plan.usage,
+        "multiRegion": args.multi_region,
+        "description": args.description,
+        "tags": tags,
+        "aliases": plan.aliases,
+        "replicas": list(args.replicas),
+        "deletionWindowDays": args.deletion_window_days,
+    }
+    inputs = {
+        "policy": policy.apply(lambda stored: stored.text),
+        "bypass_lockout": args.bypass_lockout_check,
+        "enabled": args.enabled,
+        "replicas": list(args.replicas),
+        "allow_replace": args.allow_replace,
+        "rotation_days": plan.rotation_days,
+        "valid_to": plan.valid_to,
+        "adoption": adoption,
+    }
+    preflight = PluginResource(
+        KMS_KEY_PREFLIGHT, f"{name}/preflight", inputs, unprotected(guard.options(provider=key.plugin))
+    )
+    return guard, [principals, preflight]
+
+
+def holder_of(key_arn: str) -> str | None:
+    """The entry that has this key already. Adopted under another, the key would be deleted with the first."""
+    keys = (each for each in current_review().state if each.parent_type == HOLDERS[KMS_KEY].component)
+    return next((each.name for each in keys if each.type == KMS_KEY and each.outputs["arn"] == key_arn), None)
+
+
+def _guard(key: AwsComponent, args: KmsKeyArgs, plan: KeyPlan, material: pulumi.Output[str] | None) -> Guard:
+    origin: pulumi.Input[str] = ""
+    if material is not None:
+        origin = pulumi.Output.concat("sha256:", pulumi.Output.unsecret(material.apply(fingerprint)))
+    return Guard(
+        key,
+        key.pulumi_resource_name,
+        deployed_id=key.deployed_id(key.pulumi_resource_name, KMS_KEY, KMS_IMPORTED_KEY),
+        subject=f"the KMS key {key.entry}",
+        loss="The old key would be scheduled for deletion, and with it all that it encrypts.",
+        identifying={
+            "spec": args.spec,
+            "usage": plan.usage,
+            "multiRegion": flag(args.multi_region),
+            "material": origin,
+            "region": key.home.apply(lambda home: str(home.region)),
+            "account": key.home.apply(lambda home: str(home.account)),
+        },
+        allow_replace=args.allow_replace,
+        provider=key.plugin,
+    )
+
+
+def _refuse_what_the_key_cannot_take(key: AwsComponent, args: KmsKeyArgs, key_id: str) -> None:
+    if args.adopt and Arn.parse(args.adopt).name != key_id:
+        raise pulumi.RunError(
+            f"The KMS key {key.entry} has a key already, which adopting another would schedule for deletion. "
+            "Adopt under a new entry, or set `allowReplace: true` for one `up` if you mean it."
+        )
+    for replica in _deleted_with_id(key_id):
+        if (region := Arn.parse(replica.address).region) in args.replicas:
+            raise pulumi.RunError(
+                f"The replica of the KMS key {key.entry} in {region} was removed from this stack, and KMS "
+                f"makes no other until it deletes that one on {replica.until:%Y-%m-%d}. Leave the region out "
+                f"until then, or keep the old one outside the stack:\n  {recovery_command(replica.address)}"
+            )
+
+
+def _refuse_new_key_for_deleted_one(key: AwsComponent, plan: KeyPlan) -> None:
+    deleted = key.earlier_deletion(*(plan.aliases or ()))
+    if deleted is None:
+        return
+    commands = "".join(f"\n  {recovery_command(each.address)}" for each in _deleted_with_id(deleted.id))
+    then = f"set `adopt: {deleted.address}` on the entry"
+    if deleted.type == KMS_IMPORTED_KEY:
+        then = (
+            "remove the entry and use the key by its ARN, since one with imported material cannot be adopted"
+        )
+    raise pulumi.RunError(
+        f"The KMS key {key.entry} was removed from this stack, and a new key could not decrypt what the old "
+        f"one encrypted. KMS deletes the old one on {deleted.until:%Y-%m-%d}. To get it back, run{commands}\n"
+        f"and then {then}. For a new key, set `allowReplace: true` on it for one `up`."
+    )
+
+
+def _deleted_with_id(key_id: str) -> list[Deletion]:
+    """A key and its replicas share their id."""
+    return [each for each in current_review().history.deletions if each.id == key_id]

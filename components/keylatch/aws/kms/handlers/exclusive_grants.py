@@ -1,0 +1,105 @@
+"""Revokes the grants on a key that are neither the stack's nor, possibly, an AWS service's."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from keylatch.aws.client import errors
+from keylatch.aws.client.worker import AwsWorker
+from keylatch.aws.kms.grant_rules import Grant, Standing, described, standing
+from keylatch.aws.kms.wire import KMS_EXCLUSIVE_GRANTS, DeclaredGrant, ExclusiveGrantsInputs
+from keylatch.core.errors import Failure
+from keylatch.core.wire import WILL_REMOVE, State
+from keylatch.provider.handler import Handler
+from keylatch.provider.values import Change, is_known
+from keylatch.provider.waiting import Interrupted, NotYet, Ready
+
+# A key can have 50,000 grants, and Lambda makes one for each function.
+_MOST_DOUBTFUL_NAMED = 10
+
+
+class KmsExclusiveGrants(AwsWorker, Handler[ExclusiveGrantsInputs, State]):
+    type = KMS_EXCLUSIVE_GRANTS
+
+    def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
+        key_arn = change.new("key_arn")
+        if not is_known(key_arn):
+            return {}
+        either = [*(change.old("declared") or []), *change.new("declared")]
+        declared = [DeclaredGrant.model_validate(grant) for grant in either if is_known(grant)]
+        try:
+            grants = self.attempt("KMS to list the grants", lambda: self._listed(key_arn, declared))
+        except Interrupted:
+            raise
+        except Failure as failure:
+            # Not refused: the same `up` may be about to allow it in the key's policy.
+            self.operation.warn(f"The grants that `up` will revoke cannot be shown. {failure}")
+            return {}
+        for grant in grants["foreign"]:
+            self.operation.warn(f"{WILL_REMOVE}: {described(grant)}.")
+        self._warn_of(grants["doubtful"])
+        return {}
+
+    def create(self, inputs: ExclusiveGrantsInputs) -> State:
+        return self._sweep(inputs.key_arn, inputs.declared)
+
+    def update(self, inputs: ExclusiveGrantsInputs, old_inputs: ExclusiveGrantsInputs, state: State) -> State:
+        # A grant that this run replaces or removes is the engine's to revoke, once nothing depends on it.
+        return self._sweep(inputs.key_arn, [*old_inputs.declared, *inputs.declared])
+
+    def drift(self, inputs: ExclusiveGrantsInputs, state: State) -> str | None:
+        grants = self._listed(inputs.key_arn, inputs.declared)
+        self._warn_of(grants["doubtful"])
+        if not grants["foreign"]:
+            return None
+        found = f"The stack does not grant {'; '.join(map(described, grants['foreign']))}"
+        self.operation.warn(f"{found}.")
+        return found
+
+    def _sweep(self, key_arn: str, declared: Sequence[DeclaredGrant]) -> State:
+        revoked: set[str] = set()
+
+        def swept() -> Ready[list[Grant]] | NotYet:
+            grants = self._listed(key_arn, declared)
+            for grant in grants["foreign"]:
+                if grant["GrantId"] not in revoked and self._revoke(key_arn, grant):
+                    revoked.add(grant["GrantId"])
+                    self.operation.warn(f"Revoked {described(grant)}.")
+            if grants["foreign"]:
+                return NotYet(f"KMS still lists {described(grants['foreign'][0])}")
+            return Ready(grants["doubtful"])
+
+        self._warn_of(self.until("the key to have no foreign grant", swept, require_stable=True))
+        return State()
+
+    def _listed(self, key_arn: str, declared: Sequence[DeclaredGrant]) -> Mapping[Standing, list[Grant]]:
+        """Every page, or an error: nothing is decided from a part of the list."""
+        ids, names = {grant.id for grant in declared}, {grant.name for grant in declared}
+        grants: dict[Standing, list[Grant]] = defaultdict(list)
+        for page in self.aws.kms(key_arn).get_paginator("list_grants").paginate(KeyId=key_arn):
+            for grant in page["Grants"]:
+                grants[standing(grant, ids, names)].append(grant)
+        return grants
+
+    def _revoke(self, key_arn: str, grant: Grant) -> bool:
+        """False if this server does not know the grant: it has gone already, or has yet to arrive."""
+        try:
+            self.aws.kms(key_arn).revoke_grant(KeyId=key_arn, GrantId=grant["GrantId"])
+        except ClientError as error:
+            if errors.code(error) != "NotFoundException":
+                raise
+            return False
+        return True
+
+    def _warn_of(self, doubtful: Sequence[Grant]) -> None:
+        if not doubtful:
+            return
+        named = [described(grant) for grant in doubtful[:_MOST_DOUBTFUL_NAMED]]
+        if more := len(doubtful) - len(named):
+            named.append(f"and {more} more")
+        self.operation.warn(
+            f"Not the stack's, but kept, since an AWS service may rely on it: {'; '.join(named)}. "
+            "CloudTrail's CreateGrant event says who made a grant, and `aws kms revoke-grant` ends it."
+        )

@@ -1,0 +1,194 @@
+"""Refuses a grant that KMS would not make. One that exists may stay on a key that takes no new ones."""
+
+import json
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from keylatch.aws.client.worker import AwsWorker
+from keylatch.aws.kms.key_policy.document import difference
+from keylatch.aws.kms.key_policy.lockout import PUT_POLICY, shuts_out
+from keylatch.aws.kms.material import check_new_expiry, check_takes
+from keylatch.aws.kms.rules import SYMMETRIC, recovery_command
+from keylatch.aws.kms.wire import (
+    KMS_GRANT_PREFLIGHT,
+    KMS_KEY_PREFLIGHT,
+    Adoption,
+    GrantPreflightInputs,
+    KeyPreflightInputs,
+)
+from keylatch.core.errors import Refusal
+from keylatch.core.wire import State
+from keylatch.provider.handler import Handler
+from keylatch.provider.values import Change, is_known
+from keylatch.provider.waiting import NotYet, Ready
+
+
+class Adopter(AwsWorker):
+    def check_adoption(self, inputs: KeyPreflightInputs) -> None:
+        wanted = inputs.adoption
+        if wanted is None:
+            return
+        if found := self.attempt("the key to adopt", lambda: list(self._differences(inputs, wanted))):
+            lines = "".join(f"\n- {line}" for line in found)
+            raise Refusal(
+                f"To adopt {wanted.key_arn}, describe it as it is, and change it afterwards:{lines}"
+            )
+
+    def add_missing_tags(self, inputs: KeyPreflightInputs) -> None:
+        """The one write: a stack's tags go on all of its keys, so no entry could match without it."""
+        wanted = inputs.adoption
+        if wanted is None:
+            return
+
+        def tagged() -> Ready[None] | NotYet:
+            missing = wanted.tags.keys() - self._tags(wanted.key_arn).keys()
+            if not missing:
+                return Ready(None)
+            self.aws.kms(wanted.key_arn).tag_resource(
+                KeyId=wanted.key_arn, Tags=[{"TagKey": key, "TagValue": wanted.tags[key]} for key in missing]
+            )
+            return NotYet(f"it lacks {', '.join(sorted(missing))}")
+
+        self.until("the adopted key to show its tags", tagged, require_stable=True)
+
+    def _differences(self, inputs: KeyPreflightInputs, wanted: Adoption) -> Iterator[str]:
+        arn = wanted.key_arn
+        key = self.describe_key(arn)
+        if key and key["KeyState"].endswith("Deletion"):
+            raise Refusal(f"{arn} cannot be adopted: it is {key['KeyState']}. Run: {recovery_command(arn)}")
+        if key is None or key["KeyState"].startswith("Pending"):
+            raise Refusal(
+                f"{arn} cannot be adopted: {'it is ' + key['KeyState'] if key else 'there is no such key'}."
+            )
+        regions = key.get("MultiRegionConfiguration", {})
+        if (key["KeyManager"], key["Origin"]) != ("CUSTOMER", "AWS_KMS") or (
+            regions.get("MultiRegionKeyType") == "REPLICA"
+        ):
+            raise Refusal(
+                f"{arn} cannot be adopted: only a customer managed key with material from KMS can, and no "
+                "replica. To use it, name it by its ARN wherever a key is asked for."
+            )
+        for name, actual, said in (
+            ("spec", key["KeySpec"], wanted.spec),
+            ("usage", key["KeyUsage"], wanted.usage),
+            ("multiRegion", key.get("MultiRegion", False), wanted.multi_region),
+            ("enabled", key["Enabled"], inputs.enabled),
+            ("description", key.get("Description", ""), wanted.description),
+        ):
+            if said not in (None, actual):
+                yield f"set {name}: {json.dumps(actual, ensure_ascii=False)}"
+        if key["KeySpec"] == SYMMETRIC and (days := self._rotation_days(arn)) != inputs.rotation_days:
+            yield f"set rotationDays: {days}" if days else "set rotation: false"
+        for tag, value in self._tags(arn).items():
+            if wanted.tags.get(tag) != value and not tag.startswith("aws:"):
+                yield f"set tags: {json.dumps({tag: value}, ensure_ascii=False)}"
+        stored = self.aws.kms(arn).get_key_policy(KeyId=arn, PolicyName="default")["Policy"]
+        if differs := difference(inputs.policy, stored):
+            yield f"set policyFile to the output of `aws kms get-key-policy --key-id {arn}`: it {differs}"
+        for alias in wanted.aliases:
+            if self.describe_key(arn, alias):
+                yield f"leave out {alias}, which exists and stays as it is"
+        for replica in regions.get("ReplicaKeys", []):
+            if replica["Region"] in wanted.replicas:
+                yield f"leave out the replica in {replica['Region']}, which exists and stays as it is"
+        if wanted.deletion_window_days is not None or inputs.bypass_lockout:
+            yield "leave out deletionWindowDays and bypassLockoutCheck, which cannot be read from a key"
+
+    def _rotation_days(self, key_arn: str) -> int | None:
+        status = self.aws.kms(key_arn).get_key_rotation_status(KeyId=key_arn)
+        return status.get("RotationPeriodInDays") if status["KeyRotationEnabled"] else None
+
+    def _tags(self, key_arn: str) -> dict[str, str]:
+        # One page holds the 50 tags that a key can have.
+        tags = self.aws.kms(key_arn).list_resource_tags(KeyId=key_arn, Limit=50)["Tags"]
+        return {tag["TagKey"]: tag["TagValue"] for tag in tags}
+
+
+class KmsKeyPreflight(Adopter, Handler[KeyPreflightInputs, State]):
+    type = KMS_KEY_PREFLIGHT
+
+    def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
+        _vet(change)
+        if _adopts(change) and is_known(dict(change.after)):
+            self.check_adoption(KeyPreflightInputs.model_validate(change.after))
+        return {}
+
+    def create(self, inputs: KeyPreflightInputs) -> State:
+        return self._pass(inputs, Change({}, inputs.to_wire()))
+
+    def update(self, inputs: KeyPreflightInputs, old_inputs: KeyPreflightInputs, state: State) -> State:
+        return self._pass(inputs, Change(old_inputs.to_wire(), inputs.to_wire()))
+
+    def _pass(self, inputs: KeyPreflightInputs, change: Change) -> State:
+        _vet(change)
+        caller = str(self.attempt("AWS to answer", lambda: self.aws.caller))
+        if _adopts(change):
+            self.check_adoption(inputs)
+            self.add_missing_tags(inputs)
+        # Only here and never in a preview, which must be the same whoever runs it.
+        elif (
+            change.touches("policy")
+            and not inputs.bypass_lockout
+            and shuts_out(json.loads(inputs.policy)["Statement"], caller)
+        ):
+            raise Refusal(
+                f"The key policy does not allow {PUT_POLICY} to {caller}, who is deploying, so KMS would "
+                "reject it. List that role under administrators, or deploy as one that the policy names."
+            )
+        return State()
+
+
+def _adopts(change: Change) -> bool:
+    before, after = (side.get("adoption", {}).get("keyArn") for side in (change.before, change.after))
+    return after not in (None, before)
+
+
+def _vet(change: Change) -> None:
+    now, valid_to = datetime.now(UTC), change.new("valid_to")
+    # A replacement would be imported with the date too.
+    if change.touches("valid_to") or (change.touches("allow_replace") and change.new("allow_replace")):
+        check_new_expiry(valid_to, now)
+    if added := [region for region in change.new("replicas") if region not in (change.old("replicas") or [])]:
+        check_takes(f"a replica in {', '.join(added)}", change.new("enabled"), valid_to, now)
+    if change.old("enabled") is False and not change.new("enabled"):
+        _vet_while_disabled(change)
+
+
+def _vet_while_disabled(change: Change) -> None:
+    fix = "Set `enabled: true` with this edit, and disable the key in the next."
+    if change.touches("rotation_days"):
+        raise Refusal(f"KMS does not change the rotation of a disabled key. {fix}")
+    if change.touches("valid_to"):
+        raise Refusal(
+            f"A new validTo imports the material again, which would enable this disabled key. {fix}"
+        )
+
+
+class KmsGrantPreflight(Handler[GrantPreflightInputs, State]):
+    type = KMS_GRANT_PREFLIGHT
+
+    def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
+        _vet_grant(change)
+        return {}
+
+    def create(self, inputs: GrantPreflightInputs) -> State:
+        _vet_grant(Change({}, inputs.to_wire()))
+        return State()
+
+    def update(self, inputs: GrantPreflightInputs, old_inputs: GrantPreflightInputs, state: State) -> State:
+        _vet_grant(Change(old_inputs.to_wire(), inputs.to_wire()))
+        return State()
+
+
+def _vet_grant(change: Change) -> None:
+    # Terms that are unknown may turn out the same, and are looked at again during `up`.
+    if change.before and not (is_known(change.new("terms")) and change.touches("terms")):
+        return
+    grant = f"the grant {change.new('label')}"
+    check_takes(grant, change.new("enabled"), change.new("valid_to"), datetime.now(UTC))
+    if (lacking := change.new("managers_lack")) and is_known(lacking):
+        raise Refusal(
+            f"Making {grant} takes {', '.join(lacking)}, which nobody who may change the key's policy is "
+            "allowed. Allow that to the role that deploys, or list it under administrators."
+        )

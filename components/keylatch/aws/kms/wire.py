@@ -1,0 +1,108 @@
+"""The properties of the plugin's gates and checks for KMS, IAM and SES."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from keylatch.core.wire import GateState, Properties, ResourceType, State
+
+
+class PrincipalsInputs(Properties):
+    principals: list[str]
+
+
+class Adoption(Properties):
+    """What an entry says of the existing key that it takes over."""
+
+    key_arn: str
+    spec: str
+    usage: str
+    multi_region: bool
+    description: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
+    aliases: list[str] = Field(default_factory=list)
+    replicas: list[str] = Field(default_factory=list)
+    deletion_window_days: int | None = None
+
+
+class KeyPreflightInputs(Properties):
+    policy: str
+    bypass_lockout: bool
+    enabled: bool
+    replicas: list[str] = Field(default_factory=list)
+    allow_replace: bool
+    rotation_days: int | None = None
+    valid_to: str | None = None
+    adoption: Adoption | None = None
+
+
+class GrantPreflightInputs(Properties):
+    label: str
+    terms: dict[str, Any]
+    """All that the grant is made of. KMS cannot edit a grant, so a change here makes a new one."""
+    enabled: bool
+    valid_to: str | None = None
+    managers_lack: list[str] = Field(default_factory=list)
+    """What making a grant takes, and the key's policy does not allow."""
+
+
+class KeyInputs(Properties):
+    key_arn: str
+    enabled: bool
+    valid_to: str | None = None
+    rotation_days: int | None = None
+    """The rotation to see to. 0 is a key that does not rotate, and None leaves the matter open."""
+
+
+class PolicyInputs(Properties):
+    key_arn: str
+    policy: str
+
+
+class AliasInputs(Properties):
+    key_arn: str
+    aliases: list[str]
+
+
+class GrantInputs(Properties):
+    key_arn: str
+    grant_id: str
+    grantee: str
+
+
+class DeclaredGrant(Properties):
+    id: str
+    name: str = ""
+
+
+class ExclusiveGrantsInputs(Properties):
+    key_arn: str
+    declared: list[DeclaredGrant]
+    """The grants that were declared with the key. Later ones are known by their names alone."""
+
+
+class MailDomainInputs(Properties):
+    domain: str
+    adopt: bool
+    account: str
+    region: str
+
+
+class MailInputs(Properties):
+    topic_arn: str
+    key_arn: str
+    key_is_external: bool
+    domains: list[str]
+    notification_type: Literal["Bounce", "Complaint", "Delivery"]
+
+
+PRINCIPALS_GATE = ResourceType("keylatch:aws:PrincipalsGate", PrincipalsInputs, GateState)
+KMS_KEY_PREFLIGHT = ResourceType("keylatch:aws:KmsKeyPreflight", KeyPreflightInputs, State)
+KMS_GRANT_PREFLIGHT = ResourceType("keylatch:aws:KmsGrantPreflight", GrantPreflightInputs, State)
+KMS_KEY_GATE = ResourceType("keylatch:aws:KmsKeyGate", KeyInputs, GateState)
+KMS_POLICY_GATE = ResourceType("keylatch:aws:KmsPolicyGate", PolicyInputs, GateState)
+KMS_ALIAS_GATE = ResourceType("keylatch:aws:KmsAliasGate", AliasInputs, GateState)
+KMS_GRANT_GATE = ResourceType("keylatch:aws:KmsGrantGate", GrantInputs, GateState)
+KMS_EXCLUSIVE_GRANTS = ResourceType("keylatch:aws:KmsExclusiveGrants", ExclusiveGrantsInputs, State)
+MAIL_DOMAIN_PREFLIGHT = ResourceType("keylatch:aws:MailDomainPreflight", MailDomainInputs, State)
+MAIL_GATE = ResourceType("keylatch:aws:MailGate", MailInputs, GateState)

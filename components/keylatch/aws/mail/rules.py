@@ -1,0 +1,159 @@
+"""What SES needs in order to publish feedback to an encrypted SNS topic.
+
+From "Configuring Amazon SNS notifications for Amazon SES" in the SES guide, and "Key management"
+in the SNS guide.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol, TypedDict
+
+from keylatch.aws.kms.key_policy.document import VERSION, Statement
+from keylatch.aws.kms.key_policy.intent import FOR_THIS_ACCOUNT, allow
+from keylatch.aws.kms.key_policy.lockout import allows_service
+from keylatch.aws.kms.rules import SYMMETRIC
+from keylatch.core.arns import PARTITIONS, Arn, partition_of
+from keylatch.core.errors import Refusal
+
+SES = "ses.amazonaws.com"
+
+Notification = Literal["bounce", "complaint", "delivery"]
+NOTIFICATIONS: tuple[Notification, ...] = ("bounce", "complaint", "delivery")
+
+# AWS does not say which condition keys reach KMS on this path. So each restricts where it is
+# present, and none can shut SES out by being absent.
+KEY_STATEMENT = allow("MailFeedback", {"Service": SES}, ["kms:GenerateDataKey*", "kms:Decrypt"]) | {
+    "Condition": FOR_THIS_ACCOUNT["Condition"]
+    | {
+        "StringLikeIfExists": {
+            "kms:EncryptionContext:aws:sns:topicArn": "arn:{{partition}}:sns:*:{{account}}:*"
+        }
+    }
+}
+EXPIRING_KEY = "The key's material expires, and SES stops sending feedback when it does."
+
+_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_DOMAIN = re.compile(rf"({_LABEL}\.)+{_LABEL}")
+_TOPIC_NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")
+
+
+class DomainChoices(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def mail_from(self) -> str | Literal[False] | None: ...
+    @property
+    def adopt(self) -> bool: ...
+
+
+class DnsRecord(TypedDict):
+    name: str
+    type: str
+    value: str
+
+
+def domain_name(typed: str) -> str:
+    """In lower case and without a final dot, as it stands in the identity's ARN."""
+    name = typed.lower().removesuffix(".")
+    if len(name) > 253 or not _DOMAIN.fullmatch(name):
+        hint = "Write it like example.com." if typed.isascii() else "Write it in Punycode (xn--...)."
+        raise Refusal(f"{typed!r} is no domain name. {hint}")
+    return name
+
+
+def mail_from_domains(domains: Sequence[DomainChoices]) -> dict[str, str | None]:
+    """Each domain in order, with its MAIL FROM domain if it gets one."""
+    if not domains:
+        raise Refusal("There are no domains. List at least one.")
+    found: dict[str, str | None] = {}
+    for domain in domains:
+        name = domain_name(domain.name)
+        if name in found:
+            raise Refusal(f"The domain {name} is listed twice. Keep one.")
+        typed = "bounce" if domain.mail_from is None and not domain.adopt else domain.mail_from
+        found[name] = _mail_from(name, typed) if typed else None
+    return found
+
+
+def _mail_from(domain: str, typed: str) -> str:
+    """`bounce` is short for `bounce.example.com`."""
+    name = domain_name(typed if "." in typed else f"{typed}.{domain}")
+    if not name.endswith(f".{domain}"):
+        raise Refusal(f"The MAIL FROM domain {typed!r} must lie below {domain}, such as bounce.{domain}.")
+    return name
+
+
+def notification_types(kinds: Sequence[str]) -> list[str]:
+    """As SES spells them."""
+    if not kinds or not set(kinds) <= set(NOTIFICATIONS):
+        raise Refusal(
+            f"The notifications are {list(kinds)}. List one or more of: {', '.join(NOTIFICATIONS)}."
+        )
+    return [kind.title() for kind in NOTIFICATIONS if kind in kinds]
+
+
+def topic_name(name: str) -> str:
+    if not _TOPIC_NAME.fullmatch(name):
+        raise Refusal(
+            f"{name!r} cannot name the topic. Use letters, digits, _ and -; SES takes no FIFO topic."
+        )
+    return name
+
+
+def _ses_domain(region: str) -> str:
+    partition = partition_of(region)
+    if domain := PARTITIONS[partition].mail_domain:
+        return domain
+    served = " and ".join(sorted(name for name, other in PARTITIONS.items() if other.mail_domain))
+    raise Refusal(f"Mail feedback works in the partitions {served}, and {region} is in {partition}.")
+
+
+def check_region(region: str, key_region: str | None) -> None:
+    _ses_domain(region)
+    if key_region not in (None, region):
+        raise Refusal(
+            f"The key is in {key_region}, and SNS takes only a key in the topic's region. "
+            f"Name a key or a replica in {region}."
+        )
+
+
+def check_key(spec: str, enabled: bool) -> None:
+    if spec != SYMMETRIC or not enabled:
+        raise Refusal(f"The key is {spec if enabled else 'disabled'}. SES needs an enabled, symmetric key.")
+
+
+def opens_key_to_ses(statements: Sequence[Statement]) -> bool:
+    return all(allows_service(statements, SES, action) for action in ("kms:GenerateDataKey", "kms:Decrypt"))
+
+
+def topic_policy(topic_arn: str, domains: Sequence[str]) -> str:
+    topic = Arn.parse(topic_arn)
+    identities = [str(topic._replace(service="ses", resource=f"identity/{name}")) for name in sorted(domains)]
+    sources = {
+        "AWS:SourceAccount": topic.account,
+        "AWS:SourceArn": identities if len(identities) > 1 else identities[0],
+    }
+    statement = {
+        "Sid": "MailFeedback",
+        "Effect": "Allow",
+        "Principal": {"Service": SES},
+        "Action": "sns:Publish",
+        "Resource": topic_arn,
+        "Condition": {"StringEquals": sources},
+    }
+    return json.dumps({"Version": VERSION, "Statement": [statement]}, separators=(",", ":"))
+
+
+def dns_records(
+    mail_from: Mapping[str, str | None], tokens: Mapping[str, str], region: str
+) -> list[DnsRecord]:
+    records, ses = [], _ses_domain(region)
+    for domain, sender in mail_from.items():
+        records.append(DnsRecord(name=f"_amazonses.{domain}", type="TXT", value=tokens[domain]))
+        if sender:
+            records += [
+                DnsRecord(name=sender, type="MX", value=f"10 feedback-smtp.{region}.{ses}"),
+                DnsRecord(name=sender, type="TXT", value=f"v=spf1 include:{ses} ~all"),
+            ]
+    return records

@@ -1,0 +1,128 @@
+"""Roles for principals, each with the gate that waits for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import pulumi
+from pulumi_azure_native import authorization
+
+from keylatch.azure.access.principal import Identity, Principal
+from keylatch.azure.access.wire import ROLE_GATE
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.roles import Role, RoleUse, assignment_name, role_definition_id
+from keylatch.core.component import Component
+from keylatch.core.resources import Gate, with_dependencies
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Grant:
+    """Access that has been asked for. Whatever uses it must wait for `gates`."""
+
+    gates: Sequence[Gate]
+
+    def carry(self, value: pulumi.Input[T]) -> pulumi.Output[T]:
+        """`value`, such that a resource that takes it waits until the grant works."""
+        return with_dependencies(value, *self.gates)
+
+
+def grant_name(prefix: str, role: Role, principal: Principal) -> str:
+    return f"{prefix}/{role.slug}/{principal.name}"
+
+
+class RoleGrant:
+    """Children of `owner`, named `<prefix>/<role>/<principal>`: not after whoever asked first.
+
+    With `external`, the scope's owner assigns the role, and there is only the gate. `protect` is for a
+    grant that encrypted data rests on; no other is protected, since access must stay easy to take away.
+    `options` are further ones for the assignment.
+    """
+
+    def __init__(
+        self,
+        owner: Component,
+        prefix: str,
+        scope: pulumi.Output[str],
+        principal: Principal,
+        role: Role,
+        *,
+        after: Sequence[pulumi.Resource] = (),
+        external: bool = False,
+        protect: bool = False,
+        options: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        self._owner, self._scope, self._principal, self._role = owner, scope, principal, role
+        self._name = grant_name(prefix, role, principal)
+        self._former_names = [f"{prefix}/{role.slug}/{former}" for former in principal.former_names]
+        self._after = after
+        self.assignment = None if external else self._assign(protect, options)
+
+    def gate(
+        self,
+        *,
+        actions: Sequence[str] = (),
+        data_actions: Sequence[str] = (),
+        purpose: str = "gate",
+        proof: Mapping[str, pulumi.Input[str]] | None = None,
+    ) -> Gate:
+        """Waits until the principal may do all of these, by this role or any other."""
+        inputs = {
+            "scope": self._scope,
+            "principal_id": self._principal.object_id,
+            "principal_name": self._principal.name,
+            "role": self._role.title,
+            "actions": list(actions),
+            "data_actions": list(data_actions),
+            "external": self.assignment is None,
+            "proof": proof,
+            "assigned_on": self.assignment.created_on if self.assignment else "",
+        }
+        options = self._owner.child_options(
+            *self._after,
+            provider=azure_plugin(self._owner),
+            formerly=[f"{former}/{purpose}" for former in self._former_names],
+        )
+        return Gate(ROLE_GATE, f"{self._name}/{purpose}", inputs, options)
+
+    def _assign(self, protect: bool, further: pulumi.ResourceOptions | None) -> authorization.RoleAssignment:
+        role_id = self._role.id
+        options = self._owner.child_options(*self._after, formerly=self._former_names)
+        return authorization.RoleAssignment(
+            self._name,
+            role_assignment_name=pulumi.Output.all(self._scope, self._principal.object_id).apply(
+                lambda both: assignment_name(both[0], both[1], role_id)
+            ),
+            scope=self._scope,
+            role_definition_id=self._scope.apply(lambda scope: role_definition_id(scope, role_id)),
+            principal_id=self._principal.object_id,
+            # Without the type, ARM looks the principal up and may not find a new one yet.
+            principal_type=self._principal.type,
+            # Azure refuses the same assignment twice, so a replacement cannot be made first.
+            opts=options.merge(pulumi.ResourceOptions(protect=protect, delete_before_replace=True)).merge(
+                further
+            ),
+        )
+
+
+class ScopeGrants:
+    """Azure allows one assignment per scope, principal and role, so one asked for twice is made once."""
+
+    def __init__(self, owner: Component, scope: pulumi.Output[str], *, external: bool = False) -> None:
+        self._owner, self._scope, self._external = owner, scope, external
+        self._made: dict[tuple[RoleUse, str], tuple[Principal, Grant]] = {}
+
+    def grant(self, identity: Identity, use: RoleUse) -> Grant:
+        principal, name = identity.principal, self._owner.pulumi_resource_name
+        if (use, principal.name) not in self._made:
+            role = RoleGrant(self._owner, name, self._scope, principal, use.role, external=self._external)
+            gate = role.gate(actions=use.actions, data_actions=use.data_actions, purpose=use.purpose)
+            self._made[use, principal.name] = principal, Grant([gate])
+        first, grant = self._made[use, principal.name]
+        if first != principal:
+            raise pulumi.RunError(
+                f"Two identities named {principal.name} are granted access to {name}. "
+                "Give one of them another name, or a `known_as`."
+            )
+        return grant

@@ -1,0 +1,67 @@
+"""The properties of Azure's grants, and of the gates that wait for them."""
+
+from keylatch.core.wire import FunctionType, GateState, Properties, ResourceType, State
+
+
+class WrapProof(Properties):
+    """What it takes to prove that a managed identity can wrap and unwrap with a key. Both are ARM ids."""
+
+    identity_id: str
+    key_id: str
+
+
+class GrantGateInputs(Properties):
+    scope: str
+    principal_id: str
+    principal_name: str
+    external: bool
+    """The scope's owner makes the grant, and the stack only waits for it."""
+    proof: WrapProof | None = None
+    """Given whether or not `keylatch:prove` is on, so that switching that re-runs no gate."""
+
+
+class RoleGateInputs(GrantGateInputs):
+    role: str
+    actions: list[str]
+    data_actions: list[str]
+    assigned_on: str = ""
+    """Changes when the assignment is made anew, which its id does not."""
+
+
+class AccessPolicyGateInputs(GrantGateInputs):
+    permissions: list[str]
+
+
+ROLE_GATE = ResourceType("keylatch:azure:RoleGate", RoleGateInputs, GateState)
+ACCESS_POLICY_GATE = ResourceType("keylatch:azure:AccessPolicyGate", AccessPolicyGateInputs, GateState)
+
+
+class AuthorizationGateInputs(Properties):
+    vault_id: str
+    rbac: bool
+    """What the vault is about to switch to."""
+
+
+AUTHORIZATION_GATE = ResourceType("keylatch:azure:AuthorizationGate", AuthorizationGateInputs, GateState)
+
+
+class CreatorGrantState(State):
+    principal_id: str = ""
+    """Empty when nothing is granted."""
+    principal_type: str = ""
+
+
+class FindGrantArguments(Properties):
+    vault_id: str
+    principal_id: str
+    role_id: str = ""
+    """Empty for an access policy."""
+    path: str = ""
+    """From the vault to the role's scope, such as `/keys/data`."""
+
+
+class FoundGrant(Properties):
+    exists: bool
+
+
+FIND_GRANT = FunctionType("keylatch:azure:findGrant", FindGrantArguments, FoundGrant)

@@ -1,0 +1,12 @@
+"""What Azure's features share."""
+
+from keylatch.core.catalog import Feature
+
+FEATURE = Feature(
+    stack_check="keylatch.azure.base.spec:check_stack_tags",
+    wire="keylatch.azure.base.wire",
+    handlers={
+        "keylatch:azure:findRegion": "keylatch.azure.base.handlers:FindRegion",
+    },
+    mocks="keylatch.azure.base.mocks",
+)

@@ -1,0 +1,57 @@
+"""What the specs of Azure's resources share: their name and tags."""
+
+from typing import ClassVar
+
+from keylatch.azure.base.names import ResourceName
+from keylatch.core import names
+from keylatch.core.names import shown
+from keylatch.core.spec import Entry, Tags
+from keylatch.stack.model import Settings, StackContext
+
+_FORBIDDEN = "<>%&\\?/"
+
+_MOST_TAGS = 49
+
+
+def check_azure_tags(own: Tags, at: StackContext, *, marks: int = 0) -> None:
+    """For a resource's `tags`, which are added to the stack's. `marks` counts further ones of Keylatch's."""
+    merged, most = {**at.stack.tags, **own}, _MOST_TAGS - marks
+    if (own or marks) and len(merged) > most:
+        at.refuse(
+            f"With the stack's, these are {len(merged)} tags. Azure takes {most} beside Keylatch's own."
+        )
+    spellings: dict[str, str] = {}
+    for name in merged:
+        first = spellings.setdefault(name.lower(), name)
+        if name not in own:
+            continue
+        if first != name:
+            (at / name).refuse(f"Azure takes {name!r} and {first!r} for one tag. Spell them alike.")
+        if not 0 < len(name) <= 512 or set(name) & set(_FORBIDDEN):
+            (at / name).refuse(f"{shown(name)} is no tag name. Use 1 to 512 characters, none of {_FORBIDDEN}")
+        if len(own[name]) > 256:
+            (at / name).refuse(f"The value has {len(own[name])} characters. Azure takes 256.")
+
+
+class PlacedEntry(Entry, Settings):
+    cloud = "azure"
+    naming: ClassVar[ResourceName]
+
+    name: str | None = None
+    allow_replace: bool = False
+    """Lets an edit replace it, which loses what it holds."""
+    tags: Tags = {}
+    """Added to the stack's tags."""
+
+    def fixed_name(self, entry: str) -> str | None:
+        return self.name
+
+    def check_in_stack(self, at: StackContext) -> None:
+        check_azure_tags(self.tags, at / "tags")
+        if names.ENTRY.allows(at.entry) and not (at / "name").failed_validation:
+            self.naming.check_entry(at.entry, self.name)
+
+
+def check_stack_tags(at: StackContext) -> None:
+    if "azure" in at.stack.clouds:
+        check_azure_tags(at.stack.tags, at / "tags")

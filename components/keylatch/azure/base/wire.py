@@ -1,0 +1,33 @@
+"""The plugin's properties that several of Azure's features share."""
+
+from pydantic import Field
+
+from keylatch.core.wire import FunctionType, Properties, State
+
+
+class ById(Properties):
+    id: str
+
+
+class SharedKeyInputs(Properties):
+    resource_id: str
+    instance: str
+    """Changes when the resource is made anew under the same name, which its id does not."""
+
+
+class SharedKeyState(State):
+    value: str = Field(repr=False)
+
+
+class FindRegionArguments(Properties):
+    location: str
+
+
+class FoundRegion(Properties):
+    name: str
+    cloud: str
+    zones: list[str]
+    """Empty in a region without availability zones."""
+
+
+FIND_REGION = FunctionType("keylatch:azure:findRegion", FindRegionArguments, FoundRegion)

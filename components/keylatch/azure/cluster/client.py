@@ -1,0 +1,88 @@
+"""Clusters, and the scale sets that AKS keeps for their pools."""
+
+from dataclasses import dataclass
+
+from azure.core.exceptions import HttpResponseError
+
+from keylatch.azure.client.arm import Arm, Json
+
+_CLUSTERS_API = "2025-09-01"
+_COMPUTE_API = "2024-11-01"
+# Clusters from before 2021 have the second.
+_POOL_TAGS = ("aks-managed-poolName", "poolName")
+_SWITCHED_ON_TAG = "keylatch-identity"
+
+
+@dataclass(frozen=True)
+class ScaleSet:
+    id: str
+    pool: str
+    state: str
+    principal_id: str | None
+    has_user_identities: bool
+    tags: dict[str, str]
+
+    @classmethod
+    def of(cls, body: Json) -> "ScaleSet":
+        tags, identity = body.get("tags") or {}, body.get("identity") or {}
+        return cls(
+            id=body["id"],
+            pool=next((tags[name] for name in _POOL_TAGS if name in tags), ""),
+            state=body["properties"].get("provisioningState", ""),
+            principal_id=identity.get("principalId")
+            if "SystemAssigned" in identity.get("type", "")
+            else None,
+            has_user_identities=bool(identity.get("userAssignedIdentities")),
+            tags=tags,
+        )
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition("/")[2]
+
+    @property
+    def switched_on_by(self) -> str | None:
+        return self.tags.get(_SWITCHED_ON_TAG)
+
+
+class Clusters:
+    def __init__(self, arm: Arm) -> None:
+        self._arm = arm
+
+    def find(self, cluster_id: str) -> Json | None:
+        return self._arm.find(cluster_id, _CLUSTERS_API)
+
+    def scale_sets(self, cluster_id: str) -> list[ScaleSet]:
+        """Empty until the node resource group is there."""
+        cluster = self.find(cluster_id)
+        if cluster is None:
+            return []
+        subscription = "/".join(cluster_id.split("/")[:3])
+        group = f"{subscription}/resourceGroups/{cluster['properties']['nodeResourceGroup']}"
+        try:
+            listed = list(
+                self._arm.each(f"{group}/providers/Microsoft.Compute/virtualMachineScaleSets", _COMPUTE_API)
+            )
+        except HttpResponseError as error:
+            if error.status_code == 404:
+                return []
+            raise
+        return [each for each in map(ScaleSet.of, listed) if each.pool and each.state != "Deleting"]
+
+    def scale_set(self, scale_set_id: str) -> ScaleSet | None:
+        body = self._arm.find(scale_set_id, _COMPUTE_API)
+        return None if body is None else ScaleSet.of(body)
+
+    def switch_identity(self, scale_set: ScaleSet, *, on_for: str | None) -> None:
+        """Switches the system-assigned identity on, tagged with `on_for`, or off.
+
+        A type without `UserAssigned` would strip the kubelet's identity from the nodes. The map of
+        user-assigned identities is left out, which keeps its entries.
+        """
+        kinds = ["SystemAssigned"] * bool(on_for) + ["UserAssigned"] * scale_set.has_user_identities
+        tags = {name: value for name, value in scale_set.tags.items() if name != _SWITCHED_ON_TAG}
+        body = {
+            "identity": {"type": ", ".join(kinds) or "None"},
+            "tags": tags | ({_SWITCHED_ON_TAG: on_for} if on_for else {}),
+        }
+        self._arm.request("PATCH", scale_set.id, _COMPUTE_API, body)

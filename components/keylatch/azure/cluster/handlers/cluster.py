@@ -1,0 +1,93 @@
+"""Makes whoever creates a cluster its admin, once, if it lists none. Not even an Owner is one otherwise.
+
+It is the plugin's work because the caller is never an input: the preview must be the same for everyone.
+"""
+
+from keylatch.azure.access.creator_grant import CreatorGrant
+from keylatch.azure.access.wire import CreatorGrantState as State
+from keylatch.azure.base.wire import ById
+from keylatch.azure.client.arm import Json
+from keylatch.azure.client.authorization import Operation
+from keylatch.azure.client.worker import AzureWorker
+from keylatch.azure.cluster.client import Clusters
+from keylatch.azure.cluster.rules import CLUSTER_ADMIN
+from keylatch.azure.cluster.wire import CLUSTER_CREATOR_GRANT, FIND_CLUSTER, FoundCluster, FoundPool
+from keylatch.azure.cluster.wire import ClusterCreatorGrantInputs as Inputs
+from keylatch.provider.handler import Function
+from keylatch.provider.values import Change
+
+
+class FindCluster(AzureWorker, Function[ById, FoundCluster]):
+    type = FIND_CLUSTER
+
+    def call(self, arguments: ById) -> FoundCluster:
+        cluster = self.attempt("the cluster", lambda: Clusters(self.azure.arm).find(arguments.id))
+        if cluster is None:
+            return FoundCluster()
+        properties = cluster["properties"]
+        return FoundCluster(
+            version=properties.get("currentKubernetesVersion") or "",
+            pools={pool["name"]: _pool(pool) for pool in properties.get("agentPoolProfiles") or ()},
+        )
+
+
+def _pool(profile: Json) -> FoundPool:
+    scales = profile.get("enableAutoScaling")
+    return FoundPool(
+        count=profile.get("count") or 0,
+        vm_size=profile.get("vmSize"),
+        min_count=profile.get("minCount", 0) if scales else None,
+        max_count=profile.get("maxCount") if scales else None,
+        version=profile.get("currentOrchestratorVersion") or "",
+        labels=profile.get("nodeLabels") or {},
+        taints=profile.get("nodeTaints") or [],
+    )
+
+
+_ADMINISTER = Operation("Microsoft.ContainerService/managedClusters/namespaces/write", is_data_action=True)
+
+
+class ClusterCreatorGrant(CreatorGrant[Inputs]):
+    type = CLUSTER_CREATOR_GRANT
+
+    def create(self, inputs: Inputs) -> State:
+        if not inputs.wanted:
+            return self.record(inputs, State())
+        granted = self.attempt("the creator's role to be recorded", lambda: self._grant_caller(inputs))
+        return self.record(inputs, granted)
+
+    def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
+        self._revoke(old_inputs, state)
+        return self.create(inputs)
+
+    def delete(self, inputs: Inputs, state: State) -> None:
+        self._revoke(inputs, state)
+        if (successor := self.successor()) and successor[0].cluster_id == inputs.cluster_id:
+            self.renew(*successor)
+
+    def replacements(self, change: Change) -> list[str]:
+        """Azure refuses the creator a role that they hold as a listed admin, and then that one is deleted."""
+        return ["wanted"] if change.touches("wanted") and change.new("wanted") else []
+
+    def drift(self, inputs: Inputs, state: State) -> str | None:
+        if not state.principal_id:
+            return None
+        held = self.azure.authorization.assignments(inputs.cluster_id, state.principal_id)
+        return None if any(each.allows(_ADMINISTER) for each in held) else "the creator's role was removed"
+
+    def grant(self, inputs: Inputs, principal_id: str, principal_type: str) -> None:
+        self.azure.authorization.assign(inputs.cluster_id, principal_id, principal_type, CLUSTER_ADMIN.id)
+
+    def _grant_caller(self, inputs: Inputs) -> State:
+        caller = self.azure.sign_in.caller()
+        self.grant(inputs, caller.object_id, caller.type)
+        return State(principal_id=caller.object_id, principal_type=caller.type)
+
+    def _revoke(self, inputs: Inputs, state: State) -> None:
+        if state.principal_id:
+            self.attempt(
+                "the creator's role to be removed",
+                lambda: self.azure.authorization.revoke(
+                    inputs.cluster_id, state.principal_id, CLUSTER_ADMIN.id
+                ),
+            )

@@ -1,0 +1,144 @@
+"""The `clusters` section."""
+
+import pulumi
+
+from keylatch.azure.access.principal import Identity
+from keylatch.azure.access.settings import DEPLOYERS
+from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
+from keylatch.azure.cluster.component import AddOnIdentity, KubernetesCluster
+from keylatch.azure.cluster.rules import check_node_group_fits
+from keylatch.azure.cluster.spec import CLUSTERS, ClusterSettings, WorkloadSettings
+from keylatch.azure.cluster.workload import ClusterWorkload
+from keylatch.azure.identity.component import ManagedIdentity
+from keylatch.azure.identity.section import IdentitiesSection
+from keylatch.azure.logs.section import LogWorkspacesSection
+from keylatch.azure.network.section import NetworkSection
+from keylatch.azure.registry.section import RegistriesSection
+from keylatch.azure.resource_group.section import ResourceGroupSection
+from keylatch.azure.resource_group.spec import RESOURCE_GROUP
+from keylatch.azure.subscription.section import FeaturesSection
+from keylatch.azure.vault.base import VaultObject
+from keylatch.azure.vault.needs import ExistingObject, resolve_object
+from keylatch.azure.vault.section import VaultsSection
+from keylatch.core.references import Local, ObjectKind, Reference
+from keylatch.core.resources import refusing
+from keylatch.stack.section import Section, Sections, entry_options, entry_tags
+
+
+class ClustersSection(Section):
+    key = CLUSTERS
+    built: dict[str, KubernetesCluster]
+
+    def __init__(self, sections: Sections) -> None:
+        super().__init__(sections)
+        self.built = {
+            entry: self._create(entry, settings) for entry, settings in self.stack[CLUSTERS].items()
+        }
+
+    def outputs(self) -> object:
+        return {entry: _outputs(cluster) for entry, cluster in self.built.items()}
+
+    def _create(self, entry: str, settings: ClusterSettings) -> KubernetesCluster:
+        section = self.sections.section
+        if settings.node_resource_group is None:
+            self._check_node_group(entry, settings)
+        subnet = section(NetworkSection).subnet(settings.subnet) if settings.subnet else None
+        args = KubernetesClusterArgs(
+            resource_group=section(ResourceGroupSection).built,
+            name=settings.name,
+            tier=settings.tier,
+            version=settings.version,
+            upgrade_channel=settings.upgrade_channel,
+            node_os_upgrade_channel=settings.node_os_upgrade_channel,
+            system_pool=settings.system_pool.pool,
+            pools={name: each.pool for name, each in settings.pools.items()},
+            subnet=subnet,
+            service_range=settings.service_range,
+            pod_range=settings.pod_range,
+            api_server_allow_ips=settings.api_server.allow_ips if settings.api_server else (),
+            outbound_ip=self._outbound_ip(settings.subnet),
+            admins=self._admins(settings),
+            logs=section(LogWorkspacesSection).workspace(settings.logs) if settings.logs else None,
+            registries=[section(RegistriesSection).registry(each) for each in settings.registries],
+            workloads={name: self._workload(each) for name, each in settings.workloads.items()},
+            node_identity=settings.node_identity,
+            disk_encryption_key=self._key(settings.disk_encryption_key),
+            etcd_encryption_key=self._key(settings.etcd_encryption_key),
+            node_resource_group=settings.node_resource_group,
+            lock_node_resource_group=settings.lock_node_resource_group,
+            allow_replace=settings.allow_replace,
+            renamed_from=settings.renamed_from,
+            tags=entry_tags(self.stack, settings.tags),
+        )
+        options = entry_options(self.stack)
+        after_features = pulumi.ResourceOptions(depends_on=section(FeaturesSection).built)
+        return KubernetesCluster(entry, args, options.merge(after_features))
+
+    def _admins(self, settings: ClusterSettings) -> list[Identity] | None:
+        if settings.admins is None and not self.stack[DEPLOYERS]:
+            return None
+        listed = self.stack[DEPLOYERS] if settings.admins is None else settings.admins
+        return [self.sections.section(IdentitiesSection).identity(admin) for admin in listed]
+
+    def _check_node_group(self, entry: str, settings: ClusterSettings) -> None:
+        """An automatic name is unknown in a first preview, but its length is not."""
+        group = self.stack[RESOURCE_GROUP]
+        made = self.sections.section(ResourceGroupSection).built
+        automatic = f"{made.pulumi_resource_name}-xxxxxxxx"
+        name = (group.existing or group.name or automatic).rstrip("/").rpartition("/")[2]
+
+        def check(location: str) -> None:
+            with refusing(f"The cluster {entry}"):
+                check_node_group_fits(name, settings.first_name(entry), settings.name, location)
+
+        made.location.apply(check)
+
+    def _outbound_ip(self, subnet: Reference | None) -> pulumi.Output[str | None] | None:
+        if subnet is None or not isinstance(subnet.target, Local):
+            return None
+        section = self.sections.section(NetworkSection)
+        assert section.built is not None
+        return section.built.outbound_ip if section.subnet(subnet).outbound == "natGateway" else None
+
+    def _key(self, reference: Reference | None) -> VaultObject | None:
+        if reference is None:
+            return None
+        return self.sections.section(VaultsSection).object(reference, ObjectKind.KEY)
+
+    def _workload(self, settings: WorkloadSettings) -> WorkloadArgs:
+        return WorkloadArgs(
+            namespace=settings.namespace,
+            service_account=settings.service_account,
+            reads=[
+                VaultMount(
+                    self.sections.section(VaultsSection).resolved(target),
+                    target.version if isinstance(target, ExistingObject) else None,
+                )
+                for target in (resolve_object(self.stack, reference) for reference in settings.reads)
+            ],
+            renamed_from=settings.renamed_from,
+        )
+
+
+def _outputs(cluster: KubernetesCluster) -> dict[str, object]:
+    return {
+        "id": cluster.id,
+        "name": cluster.name,
+        "nodeResourceGroup": cluster.node_resource_group,
+        "oidcIssuer": cluster.oidc_issuer,
+        "signIn": cluster.sign_in,
+        "clusterIdentity": _ids(cluster.cluster_identity),
+        "kubeletIdentity": _ids(cluster.kubelet_identity),
+        "addOnIdentity": _ids(cluster.add_on_identity),
+        "scaleSetIdentities": cluster.scale_set_identities,
+        "workloads": {entry: _workload_outputs(each) for entry, each in cluster.workloads.items()},
+    }
+
+
+def _workload_outputs(workload: ClusterWorkload) -> dict[str, object]:
+    identity = {"identity": _ids(workload.identity)} if workload.identity else {}
+    return {"manifest": workload.manifest, "examplePod": workload.example_pod, **identity}
+
+
+def _ids(identity: ManagedIdentity | AddOnIdentity) -> dict[str, object]:
+    return {"id": identity.id, "principalId": identity.principal_id, "clientId": identity.client_id}

@@ -1,0 +1,96 @@
+"""The properties of the look-up of a running cluster, and of its scale sets' identities."""
+
+from pydantic import Field
+
+from keylatch.azure.access.wire import CreatorGrantState
+from keylatch.azure.base.wire import ById
+from keylatch.core.wire import FunctionType, GateState, Properties, ResourceType, State
+
+
+class FoundPool(Properties):
+    count: int
+    vm_size: str | None = None
+    min_count: int | None = None
+    max_count: int | None = None
+    version: str
+    labels: dict[str, str]
+    taints: list[str]
+
+
+class FoundCluster(Properties):
+    """All empty when there is none."""
+
+    version: str = ""
+    pools: dict[str, FoundPool] = Field(default_factory=dict)
+
+
+FIND_CLUSTER = FunctionType("keylatch:azure:findCluster", ById, FoundCluster)
+
+
+class ClusterCreatorGrantInputs(Properties):
+    cluster_id: str
+    wanted: bool
+    """False when the cluster's admins are listed."""
+
+
+CLUSTER_CREATOR_GRANT = ResourceType(
+    "keylatch:azure:ClusterCreatorGrant", ClusterCreatorGrantInputs, CreatorGrantState
+)
+
+
+class NodeRole(Properties):
+    scope: str
+    role: str
+    role_id: str
+    data_actions: list[str]
+    external: bool
+
+
+class NodePolicy(Properties):
+    vault_id: str
+    permissions: list[str]
+    external: bool
+
+
+class NodeAccess(Properties):
+    """What each scale set's identity must hold."""
+
+    roles: list[NodeRole]
+    policies: list[NodePolicy]
+
+
+class ScaleSetIdentityInputs(NodeAccess):
+    cluster_id: str
+    pools: list[str]
+    """Waited for. A pool that was added by other means is covered too, once it is there."""
+    watched: str
+    """Changes with every edit after which AKS may have rebuilt a scale set."""
+
+
+class NodeGrant(Properties):
+    """A role or, without one, permissions in an access policy."""
+
+    principal_id: str
+    scope: str
+    role_id: str = ""
+    permissions: tuple[str, ...] = ()
+
+
+class ScaleSetIdentityState(State):
+    principal_ids: dict[str, str]
+    """By scale set name."""
+    switched_on: dict[str, str]
+    """The principals that this resource brought about, by scale set id."""
+    granted: list[NodeGrant]
+
+
+SCALE_SET_IDENTITY = ResourceType(
+    "keylatch:azure:ScaleSetIdentity", ScaleSetIdentityInputs, ScaleSetIdentityState
+)
+
+
+class ScaleSetGateInputs(NodeAccess):
+    principal_ids: dict[str, str]
+
+
+SCALE_SET_GATE = ResourceType("keylatch:azure:ScaleSetGate", ScaleSetGateInputs, GateState)

@@ -1,0 +1,145 @@
+"""What one workload's pods need in order to mount their keys, secrets and certificates.
+
+Builds, unless it mounts as its node: an identity, its federated credential, and its grants with their gates.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pulumi
+from pulumi_azure_native import managedidentity
+
+from keylatch.azure.access.principal import Identity
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.cluster import manifests
+from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount
+from keylatch.azure.cluster.rules import holder_name, reader_of
+from keylatch.azure.identity.component import ManagedIdentity, own_identity
+from keylatch.azure.roles import Intent, access_for
+from keylatch.azure.vault.base import Vault
+from keylatch.core.component import Component
+from keylatch.core.resources import unprotected, with_dependencies
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Whom a pod's mount signs in as."""
+
+    client_id: pulumi.Input[str]
+    """Empty for a node's system-assigned identity."""
+    ready: Sequence[pulumi.Resource]
+
+
+class ClusterWorkload(Component):
+    identity: ManagedIdentity | None = None
+    """None where it mounts as its node."""
+    manifest: pulumi.Output[str]
+    """Its Namespace, ServiceAccount and SecretProviderClasses. What takes it waits until they work."""
+    example_pod: str
+
+    def __init__(
+        self,
+        cluster: Component,
+        args: KubernetesClusterArgs,
+        workload: str,
+        *,
+        issuer: pulumi.Output[str],
+        node: Reader | None,
+    ) -> None:
+        own = args.workloads[workload]
+        super().__init__(
+            "keylatch:azure:ClusterWorkload",
+            workload,
+            unprotected(cluster.child_options()),
+            renamed_from=own.renamed_from,
+            # No workload's name has an underscore, so no two of a stack's workloads share a Pulumi name.
+            prefix=f"{cluster.pulumi_resource_name}_",
+        )
+        # Pods name their service account and their volumes' classes, so a rename changes neither.
+        self.account = account_of(args, workload, self._names.name)
+        reader = node or self._federate(cluster, args, issuer)
+        vaults = _by_volume(own.mounts)
+
+        def render(values: list[str]) -> str:
+            tenant_id, client_id, *uris = values
+            volumes = [
+                manifests.Volume(name, uri, [_mounted(mount) for mount in mounts])
+                for (name, mounts), uri in zip(vaults.items(), uris, strict=True)
+            ]
+            return manifests.manifest(self.account, tenant_id, client_id, volumes)
+
+        uris = [mounts[0].source.vault.uri for mounts in vaults.values()]
+        known = pulumi.Output.all(azure_plugin(self).selector("tenant_id"), reader.client_id, *uris)
+        self.manifest = with_dependencies(known.apply(render), *reader.ready)
+        self.example_pod = manifests.example_pod(self.account, list(vaults))
+        self.register_outputs({})
+
+    def _federate(
+        self, cluster: Component, args: KubernetesClusterArgs, issuer: pulumi.Output[str]
+    ) -> Reader:
+        own = args.workloads[self.entry]
+        self.identity = identity = own_identity(
+            self,
+            args.resource_group,
+            known_as=holder_name(cluster.pulumi_resource_name, reader_of(self._names.name, None)),
+            declared_as=holder_name(cluster.entry, reader_of(self.entry, None)),
+            tags=args.tags,
+        )
+        credential = managedidentity.FederatedIdentityCredential(
+            f"{self.pulumi_resource_name}/credential",
+            federated_identity_credential_resource_name="kubernetes",
+            resource_group_name=args.resource_group.name,
+            resource_name_=identity.name,
+            issuer=issuer,
+            subject=self.account.subject,
+            audiences=[manifests.TOKEN_AUDIENCE],
+            opts=self.child_options(),
+        )
+        return Reader(identity.client_id, [credential, *grant_mounts(identity, own.mounts)])
+
+
+def account_of(args: KubernetesClusterArgs, entry: str, name: str) -> manifests.Account:
+    own = args.workloads[entry]
+    return manifests.Account(
+        name, own.namespace, own.service_account or name, federated=args.node_identity is None
+    )
+
+
+def grant_mounts(identity: Identity, mounts: Iterable[VaultMount]) -> list[pulumi.Resource]:
+    """Returns what must be done before the mounts work."""
+    ready: list[pulumi.Resource] = []
+    for vault, sources in _by_vault(mounts).items():
+        if vault.uses_rbac:
+            ready += [gate for mount in sources for gate in mount.source.grant_read(identity).gates]
+        else:
+            # A principal's one access policy is written with its first grant.
+            accesses = [access for mount in sources for access in access_for(mount.source.kind, Intent.READ)]
+            ready += vault.grant(identity, accesses).gates
+        ready += [resource for mount in sources for resource in mount.source.resources]
+    return ready
+
+
+def _by_vault(mounts: Iterable[VaultMount]) -> dict[Vault, list[VaultMount]]:
+    vaults: dict[Vault, list[VaultMount]] = {}
+    for mount in mounts:
+        vaults.setdefault(mount.source.vault, []).append(mount)
+    return vaults
+
+
+def _by_volume(mounts: Sequence[VaultMount]) -> Mapping[str, list[VaultMount]]:
+    volumes: dict[str, list[VaultMount]] = {}
+    for vault, held in _by_vault(mounts).items():
+        name = manifests.volume_name(vault.pulumi_resource_name)
+        if name in volumes:
+            raise pulumi.RunError(f"Two vaults would both be mounted at /mnt/secrets/{name}. Rename one.")
+        if len({mount.source.kind + mount.source.name.lower() for mount in held}) < len(held):
+            raise pulumi.RunError(
+                f"A workload reads two versions of one object in {vault.pulumi_resource_name}, and both "
+                "would be mounted as one file. Keep one."
+            )
+        volumes[name] = held
+    return volumes
+
+
+def _mounted(mount: VaultMount) -> manifests.MountedObject:
+    return manifests.MountedObject(mount.source.kind, mount.source.name, mount.version)

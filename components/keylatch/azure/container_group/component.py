@@ -1,0 +1,305 @@
+"""A container group that is encrypted with your own key, and is seen to run.
+
+Builds, in this order:
+- an identity, if the group needs one and is given none;
+- its grants on the key, on what it reads and on its registries, each with a gate;
+- the group;
+- the step that keeps its tags, and a gate for its containers.
+"""
+
+import json
+import os
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, Any
+
+import pulumi
+from pulumi_azure_native import containerinstance as aci
+
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import Region, UntypedIdentity, region_of
+from keylatch.azure.container_group import definitions as define
+from keylatch.azure.container_group import rules as rules
+from keylatch.azure.container_group.args import (
+    ContainerGroupArgs,
+    EmptyVolume,
+    SecretVolume,
+    check_container_group,
+)
+from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE
+from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
+from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.former_keys import keep_until_moved
+from keylatch.core.component import Component
+from keylatch.core.ownership import digest
+from keylatch.core.resources import Gate, PluginResource, refusing, unprotected, with_dependencies
+from keylatch.rules.subnet_uses import CONTAINER_GROUPS
+
+if TYPE_CHECKING:
+    from keylatch.azure.container_group.args import Volume
+
+_GROUP = "azure-native:containerinstance:ContainerGroup"
+_LAYOUT_TAG = "keylatch-layout"
+# The provider knows of none of these, and would send an update that Azure refuses. See "Update containers in
+# Azure Container Instances". `replace_on_changes` cannot name a list's length, so a tag stands for that.
+_REPLACING = [
+    "containers[*].resources",
+    "diagnostics",
+    "encryptionProperties",
+    "osType",
+    "restartPolicy",
+    "sku",
+    "subnetIds",
+    "volumes",
+    "zones",
+    f'tags["{_LAYOUT_TAG}"]',
+]
+_RESTART_POLICIES = {"always": "Always", "onFailure": "OnFailure", "never": "Never"}
+
+
+class _ContainerGroup(UntypedIdentity, aci.ContainerGroup): ...
+
+
+class ContainerGroup(Component):
+    """Whatever uses one of its outputs waits until the containers run."""
+
+    id: pulumi.Output[str]
+    name: pulumi.Output[str]
+    ip: pulumi.Output[str] | None
+    """None for a group without an address."""
+    fqdn: pulumi.Output[str] | None
+    """None without a `dns_label`."""
+    identity: ManagedIdentity | ExistingIdentity | None
+    """What the containers sign in as. Grant it more through this."""
+
+    def __init__(
+        self, name: str, args: ContainerGroupArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        super().__init__("keylatch:azure:ContainerGroup", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
+        self.args = args
+        self._subject = f"The container group {self.entry}"
+        with refusing(self._subject):
+            check_container_group(name, args)
+        self._protects_encryption = args.encryption_key is not None and (
+            args.protect_encryption or self.is_protected
+        )
+        self.identity = args.identity or self._own_identity()
+
+        # Encryption comes first: an access policy is written, and protected or not, with its first grant.
+        parts = {**self._encryption(), **self._network(), **self._workload()}
+        definition = {keyword: _without_nulls(part) for keyword, part in parts.items()}
+        self.group = self._group(definition)
+
+        revision = pulumi.Output.from_input(definition).apply(_fingerprint)
+        written = {"group_id": self.group.id, "revision": revision}
+        options = unprotected(self.child_options(provider=azure_plugin(self)))
+        tags = PluginResource(
+            CONTAINER_GROUP_TAGS, f"{name}/tags", {**written, "tags": args.tags or {}}, options
+        )
+        # Removing a tag restarts the containers too, and only that step knows which tags there were.
+        started = pulumi.Output.all(revision, tags.output("removals")).apply(
+            lambda both: f"{both[0]}.{both[1]:g}" if both[1] else both[0]
+        )
+        self.running = Gate(RUNNING_GATE, f"{name}/running", {**written, "revision": started}, options)
+
+        self.id, self.name = (
+            with_dependencies(self.group.id, self.running),
+            with_dependencies(self.group.name, self.running),
+        )
+        self.ip = self._address("ip") if definition["ip_address"] else None
+        self.fqdn = self._address("fqdn") if args.dns_label else None
+        self.register_outputs({"id": self.id, "ip": self.ip, "fqdn": self.fqdn})
+
+    def _address(self, part: str) -> pulumi.Output[str]:
+        """Empty for a group that has ended, and so given its address up."""
+        return with_dependencies(
+            self.group.ip_address.apply(lambda found: getattr(found, part, "") or ""), self.running
+        )
+
+    def _own_identity(self) -> ManagedIdentity | None:
+        args = self.args
+        encrypts = args.encryption_key is not None and args.encryption_principal is None
+        if not (encrypts or args.reads or args.registries):
+            return None
+        return own_identity(
+            self,
+            args.resource_group,
+            known_as=rules.identity_name(self.pulumi_resource_name),
+            declared_as=rules.identity_name(self.entry),
+            tags=args.tags,
+            protect=encrypts and self._protects_encryption,
+        )
+
+    def _encryption(self) -> dict[str, Any]:
+        key, principal, identity = self.args.encryption_key, self.args.encryption_principal, self.identity
+        if deployed := self.deployed_child(f"{self.pulumi_resource_name}-", _GROUP):
+            was = deployed.inputs.get("encryptionProperties") or {}
+            keep_until_moved(self._subject, was.get("vaultBaseUrl"), was.get("keyName"))
+        if key is None:
+            return {}
+        if principal:
+            grant = grant_encryption(
+                key, principal, rules.SERVICE_PRINCIPAL_KEY_NEEDS, protect=self._protects_encryption
+            )
+        else:
+            assert identity is not None
+            grant = grant_encryption(key, identity, rules.KEY_NEEDS, protect=self._protects_encryption)
+        version: pulumi.Output[str] = grant.carry(key.version)
+        properties = {
+            # Without the slash, as Microsoft's examples and Terraform's provider send it.
+            "vault_base_url": key.vault.uri.apply(lambda uri: uri.rstrip("/")),
+            "key_name": key.name,
+            "key_version": version,
+            # Attaching the identity is not enough. Unless it is named here too, Azure reaches for the key as
+            # its own principal, and answers a bare 500.
+            "identity": identity.id if identity and not principal else None,
+        }
+        return {"encryption_properties": properties}
+
+    def _network(self) -> dict[str, Any]:
+        args, subnet = self.args, self.args.subnet
+        ports = [
+            {"port": each.port, "protocol": each.protocol.upper()} for each in args.outline.exposed_ports
+        ]
+        address = None
+        # An address must have a port. A group in a subnet that only calls out is sent without one.
+        if ports and (subnet or args.public):
+            kind = "Public" if args.public else "Private"
+            address = {
+                "type": kind,
+                "ports": ports,
+                "dns_name_label": args.dns_label,
+                "auto_generated_domain_name_label_scope": "Unsecure",
+            }
+        if subnet is None:
+            return {"ip_address": address}
+
+        by = f"the container group {self.entry}"
+        subnet_id = subnet.use_for(
+            CONTAINER_GROUPS, by=by, addresses=1, location=args.resource_group.location
+        )
+        if self.identity:
+            cloud = azure_plugin(self).selector("environment")
+            subnet_id = pulumi.Output.all(subnet_id, cloud.apply(self._check_cloud)).apply(
+                lambda both: both[0]
+            )
+        servers = list(subnet.dns_servers)
+        return {
+            "ip_address": address,
+            "subnet_ids": [{"id": subnet_id}],
+            # A group does not inherit its network's DNS servers.
+            "dns_config": {"name_servers": servers} if servers else None,
+        }
+
+    def _check_cloud(self, environment: str | None) -> None:
+        with refusing(self._subject):
+            rules.check_identity_in_subnet(environment or os.environ.get("ARM_ENVIRONMENT"))
+
+    def _workload(self) -> dict[str, Any]:
+        args, identity = self.args, self.identity
+        log_ins = [
+            {"server": server, "username": log_in.username, "password": pulumi.Output.secret(log_in.password)}
+            for server, log_in in args.registry_logins.items()
+        ]
+        attached, default_env = None, {}
+        if identity:
+            reading = [gate for each in args.reads for gate in each.grant_read(identity).gates]
+            identity_id: pulumi.Output[str] = with_dependencies(identity.id, *reading)
+            attached = {
+                "type": "UserAssigned",
+                "user_assigned_identities": [identity_id],
+            }
+            log_ins += [
+                {
+                    "server": registry.grant_pull(identity).carry(registry.login_server),
+                    "identity": identity.id,
+                }
+                for registry in args.registries
+            ]
+            if args.reads or args.identity:
+                # Microsoft's SDKs ask for a system-assigned identity unless this names another.
+                default_env["AZURE_CLIENT_ID"] = identity.client_id
+        return {
+            "os_type": "Linux",
+            "sku": "Standard",
+            "restart_policy": _RESTART_POLICIES[args.restart_policy],
+            "zones": [region_of(self, args.resource_group.location).apply(self._zone)] if args.zone else None,
+            "identity": attached,
+            "image_registry_credentials": log_ins or None,
+            "init_containers": [define.init_container(*each) for each in args.init_containers.items()]
+            or None,
+            "containers": [define.container(*each, default_env) for each in args.containers.items()],
+            "volumes": [define.volume(name, self._in_reach(each)) for name, each in args.volumes.items()]
+            or None,
+            "diagnostics": self._diagnostics(),
+        }
+
+    def _in_reach(self, source: "Volume") -> "Volume":
+        if isinstance(source, SecretVolume | EmptyVolume):
+            return source
+        by = f"the container group {self.entry}"
+        return source.account.reach(source, self.args.subnet, self.args.resource_group.location, by=by)
+
+    def _zone(self, region: Region) -> str:
+        with refusing(self._subject):
+            rules.check_zone(str(self.args.zone), region.name, region.zones)
+        return str(self.args.zone)
+
+    def _diagnostics(self) -> dict[str, Any] | None:
+        if (workspace := self.args.log_workspace) is None:
+            return None
+        logs = {"workspace_id": workspace.customer_id, "workspace_key": workspace.shared_key}
+        return {"log_analytics": logs}
+
+    def _leaves_its_range(self) -> bool:
+        """The engine hands an ignored address on to a replacement, which could not have it."""
+        deployed, subnet = self.deployed_child(f"{self.pulumi_resource_name}-", _GROUP), self.args.subnet
+        address = (deployed.outputs.get("ipAddress") if deployed else None) or {}
+        try:
+            ip = ip_address(address.get("ip") or "")
+        except ValueError:
+            return False
+        if subnet is None:
+            return bool(address.get("type") != "Public")
+        return not any(ip in each for each in subnet.facts.ranges)
+
+    def _group(self, definition: dict[str, Any]) -> aci.ContainerGroup:
+        args, tags = self.args, self.args.tags or {}
+        layout = [[*args.init_containers], [*args.containers], definition["ip_address"] is not None]
+        options = pulumi.ResourceOptions(
+            # A group that may have ended cannot be updated at all.
+            replace_on_changes=_REPLACING if args.restart_policy == "always" else ["*"],
+            # Two at once would contend for the name, the DNS label, the subnet's addresses and the shares.
+            delete_before_replace=True,
+            # Any update restarts the containers, so a new value for a tag is left to the step that follows.
+            ignore_changes=[f"tags[{json.dumps(name, ensure_ascii=False)}]" for name in tags],
+        )
+        # Nor is a provider's new API version worth a restart, or a job's running again.
+        options = options.merge(pulumi.ResourceOptions(ignore_changes=["azureApiVersion"]))
+        if definition["ip_address"] and not self._leaves_its_range():
+            # A restart can move the address, and a refresh then copies it into the inputs.
+            options = options.merge(pulumi.ResourceOptions(ignore_changes=["ipAddress.ip"]))
+        # Azure turns a group away while it links another to the same subnet, and the provider does not retry.
+        neighbours = args.subnet.container_groups if args.subnet else []
+        group = _ContainerGroup(
+            f"{self.pulumi_resource_name}-",
+            container_group_name=args.name,
+            resource_group_name=args.resource_group.name,
+            location=args.resource_group.location,
+            tags={**tags, _LAYOUT_TAG: digest(layout)},
+            **definition,
+            opts=self.child_options(*neighbours[-1:]).merge(options),
+        )
+        neighbours.append(group)
+        return group
+
+
+def _fingerprint(definition: dict[str, Any]) -> str:
+    """Secret, like any output of a secret, when the definition holds one."""
+    return digest(json.dumps(definition, sort_keys=True))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return [*map(_without_nulls, value)] if isinstance(value, list) else value

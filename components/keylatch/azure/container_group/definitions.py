@@ -1,0 +1,92 @@
+"""Containers and volumes, in the form that the provider takes. They are plain mappings, to be hashed."""
+
+import base64
+from typing import TYPE_CHECKING, Any
+
+import pulumi
+
+from keylatch.azure.container_group.args import (
+    Container,
+    EmptyVolume,
+    HttpGet,
+    InitContainer,
+    Probe,
+    SecretVolume,
+    Texts,
+)
+
+if TYPE_CHECKING:
+    from keylatch.azure.container_group.args import Volume
+
+
+def container(name: str, args: Container, default_env: Texts) -> dict[str, Any]:
+    ports = [{"port": each.port, "protocol": each.protocol.upper()} for each in args.listening]
+    return {
+        **_process(name, args, default_env),
+        "resources": {"requests": {"cpu": args.cpu, "memory_in_gb": args.memory_gb}},
+        "ports": ports or None,
+        "liveness_probe": _probe(args.liveness_probe),
+        "readiness_probe": _probe(args.readiness_probe),
+    }
+
+
+def init_container(name: str, args: InitContainer) -> dict[str, Any]:
+    return _process(name, args, {})
+
+
+def volume(name: str, source: "Volume") -> dict[str, Any]:
+    if isinstance(source, EmptyVolume):
+        return {"name": name, "empty_dir": {}}
+    if isinstance(source, SecretVolume):
+        files = {file: pulumi.Output.secret(text).apply(_base64) for file, text in source.files.items()}
+        return {"name": name, "secret": files}
+    share = {
+        "share_name": source.name,
+        "storage_account_name": source.account_name,
+        "storage_account_key": source.account_key,
+    }
+    return {"name": name, "azure_file": share}
+
+
+def _process(name: str, args: InitContainer, default_env: Texts) -> dict[str, Any]:
+    plain = {key: value for key, value in {**default_env, **args.env}.items() if key not in args.secure_env}
+    variables = [{"name": key, "value": value} for key, value in plain.items()]
+    variables += [
+        {"name": key, "secure_value": pulumi.Output.secret(value)} for key, value in args.secure_env.items()
+    ]
+    mounts = [
+        {"name": volume_name, "mount_path": mount.path, "read_only": mount.read_only}
+        for volume_name, mount in args.mounted.items()
+    ]
+    registry = args.registry
+    return {
+        "name": name,
+        "image": pulumi.Output.concat(registry.login_server, "/", args.image) if registry else args.image,
+        "command": list(args.command) or None,
+        "environment_variables": variables or None,
+        "volume_mounts": mounts or None,
+    }
+
+
+def _probe(probe: Probe | None) -> dict[str, Any] | None:
+    if probe is None:
+        return None
+    check = probe.check
+    return {
+        "http_get": _request(check) if isinstance(check, HttpGet) else None,
+        "exec_": None if isinstance(check, HttpGet) else {"command": list(check)},
+        "initial_delay_seconds": probe.initial_delay_seconds,
+        "period_seconds": probe.period_seconds,
+        "timeout_seconds": probe.timeout_seconds,
+        "failure_threshold": probe.failure_threshold,
+        "success_threshold": probe.success_threshold,
+    }
+
+
+def _request(get: HttpGet) -> dict[str, Any]:
+    headers = [{"name": name, "value": value} for name, value in get.headers.items()]
+    return {"port": get.port, "path": get.path, "scheme": get.scheme, "http_headers": headers or None}
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()

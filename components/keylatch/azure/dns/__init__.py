@@ -1,0 +1,11 @@
+"""Private DNS zones."""
+
+from keylatch.core.catalog import Feature
+
+FEATURE = Feature(
+    wire="keylatch.azure.dns.wire",
+    handlers={
+        "keylatch:azure:findDnsZone": "keylatch.azure.dns.handlers:FindDnsZone",
+    },
+    mocks="keylatch.azure.dns.mocks",
+)

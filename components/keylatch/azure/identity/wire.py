@@ -1,0 +1,16 @@
+"""The look-up of a managed identity that another team owns."""
+
+from keylatch.core.wire import FunctionType, Properties
+
+
+class FindIdentityArguments(Properties):
+    id: str
+
+
+class FoundIdentity(Properties):
+    id: str
+    principal_id: str
+    client_id: str
+
+
+FIND_IDENTITY = FunctionType("keylatch:azure:findIdentity", FindIdentityArguments, FoundIdentity)

@@ -1,0 +1,30 @@
+"""Fetches a workspace's key during `up`. An invoke would also run in previews, where Reader is refused."""
+
+from keylatch.azure.base.wire import ById, SharedKeyInputs, SharedKeyState
+from keylatch.azure.client.worker import WORKSPACES_API, ArmLookUp, AzureWorker
+from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY, FoundWorkspace
+from keylatch.provider.handler import Function, Handler
+
+
+class FindWorkspace(ArmLookUp, Function[ById, FoundWorkspace]):
+    type = FIND_WORKSPACE
+
+    def call(self, arguments: ById) -> FoundWorkspace:
+        found = self.existing("log workspace", arguments.id, WORKSPACES_API, collection="workspaces")
+        properties = found["properties"]
+        return FoundWorkspace(
+            id=found["id"],
+            customer_id=properties["customerId"],
+            accepts_keys=not (properties.get("features") or {}).get("disableLocalAuth"),
+        )
+
+
+class WorkspaceKey(AzureWorker, Handler[SharedKeyInputs, SharedKeyState]):
+    type = WORKSPACE_KEY
+
+    def create(self, inputs: SharedKeyInputs) -> SharedKeyState:
+        keys = self.attempt(
+            "the workspace's key",
+            lambda: self.azure.arm.request("POST", f"{inputs.resource_id}/sharedKeys", WORKSPACES_API).json(),
+        )
+        return SharedKeyState(value=keys["primarySharedKey"])

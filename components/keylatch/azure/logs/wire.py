@@ -1,0 +1,16 @@
+"""The properties of its resources in the plugin."""
+
+from keylatch.azure.base.wire import ById, SharedKeyInputs, SharedKeyState
+from keylatch.core.wire import FunctionType, Properties, ResourceType
+
+
+class FoundWorkspace(Properties):
+    id: str
+    customer_id: str
+    accepts_keys: bool
+
+
+FIND_WORKSPACE = FunctionType("keylatch:azure:findWorkspace", ById, FoundWorkspace)
+
+
+WORKSPACE_KEY = ResourceType("keylatch:azure:WorkspaceKey", SharedKeyInputs, SharedKeyState, ("value",))

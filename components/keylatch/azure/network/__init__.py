@@ -1,0 +1,14 @@
+"""Virtual networks and their subnets."""
+
+from keylatch.core.catalog import Feature
+
+FEATURE = Feature(
+    section="keylatch.azure.network.spec:NETWORK",
+    stack_check="keylatch.azure.network.spec:check_subnet_needs",
+    builder="keylatch.azure.network.section:NetworkSection",
+    wire="keylatch.azure.network.wire",
+    handlers={
+        "keylatch:azure:findSubnet": "keylatch.azure.network.handlers:FindSubnet",
+    },
+    mocks="keylatch.azure.network.mocks",
+)

@@ -1,0 +1,42 @@
+"""Looks up a subnet and its network."""
+
+from keylatch.azure.base.wire import ById
+from keylatch.azure.client.arm import Json
+from keylatch.azure.client.worker import NETWORK_API, ArmLookUp
+from keylatch.azure.network.wire import FIND_SUBNET, FoundSubnet
+from keylatch.provider.handler import Function
+from keylatch.rules.subnet_uses import Outbound
+
+
+class FindSubnet(ArmLookUp, Function[ById, FoundSubnet]):
+    type = FIND_SUBNET
+
+    def call(self, arguments: ById) -> FoundSubnet:
+        found = self.existing("subnet", arguments.id, NETWORK_API, collection="subnets")
+        network_id = found["id"].rsplit("/", 2)[0]
+        network = self.existing("network", network_id, NETWORK_API, collection="virtualNetworks")
+        subnet, around = found["properties"], network["properties"]
+        delegations = [each["properties"]["serviceName"] for each in subnet.get("delegations") or []]
+        # A delegated subnet holds only its service, whatever that service attaches.
+        attached = [] if delegations else subnet.get("ipConfigurations") or []
+        return FoundSubnet(
+            id=found["id"],
+            network_id=network["id"],
+            location=network["location"],
+            address_prefixes=_ipv4(subnet.get("addressPrefixes") or [subnet["addressPrefix"]]),
+            address_space=_ipv4(around["addressSpace"]["addressPrefixes"]),
+            dns_servers=(around.get("dhcpOptions") or {}).get("dnsServers") or [],
+            delegations=delegations,
+            service_endpoints=[each["service"] for each in subnet.get("serviceEndpoints") or []],
+            residents=sorted({"/".join(each["id"].split("/")[6:8]) for each in attached}),
+            outbound=_outbound(subnet),
+            has_security_group=bool(subnet.get("networkSecurityGroup")),
+        )
+
+
+def _ipv4(ranges: list[str]) -> list[str]:
+    return [each for each in ranges if ":" not in each]
+
+
+def _outbound(subnet: Json) -> Outbound:
+    return "natGateway" if subnet.get("natGateway") else "routeTable" if subnet.get("routeTable") else "none"

@@ -1,0 +1,33 @@
+"""The use of a subnet, as any section declares it. The subnet's set-up is worked out from these."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from keylatch.core.findings import KeyPath
+from keylatch.core.references import Reference
+from keylatch.core.spec import Spec, walk
+from keylatch.rules.subnet_uses import SubnetUse
+from keylatch.stack.model import Stack
+
+
+@dataclass(frozen=True)
+class SubnetNeed:
+    reference: Reference
+    use: SubnetUse
+    path: KeyPath
+    """Where the reference stands."""
+    by: str
+    """As it stands in a sentence: "the container group worker"."""
+    addresses: int = 0
+
+
+@runtime_checkable
+class UsesSubnets(Protocol):
+    def subnet_needs(self, path: KeyPath) -> Iterable[SubnetNeed]: ...
+
+
+def all_subnet_needs(stack: Stack) -> Iterator[SubnetNeed]:
+    for path, value in walk(stack, ()):
+        if isinstance(value, Spec) and isinstance(value, UsesSubnets):
+            yield from value.subnet_needs(path)

@@ -1,0 +1,89 @@
+"""PostgreSQL flexible servers."""
+
+from dataclasses import dataclass
+
+from keylatch.azure.client.arm import Arm, Json
+
+_API = "2025-08-01"
+
+
+def server_id(group_id: str, name: str) -> str:
+    return f"{group_id}/providers/Microsoft.DBforPostgreSQL/flexibleServers/{name}"
+
+
+@dataclass(frozen=True)
+class Server:
+    id: str
+    state: str
+    version: str
+    storage_gb: int
+    login: str | None
+    takes_passwords: bool
+    body: Json
+
+    @classmethod
+    def of(cls, body: Json) -> "Server":
+        properties = body["properties"]
+        return cls(
+            id=body["id"],
+            state=properties.get("state", ""),
+            version=properties.get("version", ""),
+            storage_gb=properties.get("storage", {}).get("storageSizeGB", 0),
+            login=properties.get("administratorLogin") or None,
+            takes_passwords=properties.get("authConfig", {}).get("passwordAuth", "").lower() == "enabled",
+            body=body,
+        )
+
+
+class Servers:
+    def __init__(self, arm: Arm) -> None:
+        self._arm = arm
+
+    def find(self, server_id: str) -> Server | None:
+        body = self._arm.find(server_id, _API)
+        return None if body is None else Server.of(body)
+
+    def is_restricted(self, subscription: str, location: str) -> bool:
+        """Whether the subscription is barred from new servers there. The Azure CLI reads the same feature."""
+        path = f"{subscription}/providers/Microsoft.DBforPostgreSQL/locations/{location}/capabilities"
+        return any(
+            (feature.get("name"), feature.get("status")) == ("OfferRestricted", "Enabled")
+            for capability in self._arm.each(path, _API)
+            for feature in capability.get("supportedFeatures") or ()
+        )
+
+    def set_password(self, server: Server, login: str, password: str) -> str | None:
+        """Also switches password sign-in on. Returns the URL of the operation, unless it is done."""
+        sign_in = {
+            "administratorLoginPassword": password,
+            "authConfig": {**server.body["properties"].get("authConfig", {}), "passwordAuth": "Enabled"},
+        }
+        if server.login:
+            response = self._arm.request("PATCH", server.id, _API, {"properties": sign_in})
+        else:
+            # A PATCH cannot name the login. terraform-provider-azurerm adds one with such a PUT too.
+            body = _as_it_stands(server.body)
+            body["properties"] |= {**sign_in, "administratorLogin": login, "createMode": "Update"}
+            response = self._arm.request("PUT", server.id, _API, body)
+        return response.headers.get("Azure-AsyncOperation")
+
+
+def _as_it_stands(live: Json) -> Json:
+    """What a PUT might take away if it were left out."""
+    properties = live["properties"]
+    body = _only(live, "location", "tags", "sku")
+    body["properties"] = {
+        "network": _only(properties["network"], "delegatedSubnetResourceId", "privateDnsZoneArmResourceId")
+    }
+    if identities := live.get("identity", {}).get("userAssignedIdentities"):
+        attached: Json = {identity_id: {} for identity_id in identities}
+        body["identity"] = {"type": live["identity"]["type"], "userAssignedIdentities": attached}
+    if (encryption := properties.get("dataEncryption", {})).get("primaryKeyURI"):
+        body["properties"]["dataEncryption"] = _only(
+            encryption, "type", "primaryKeyURI", "primaryUserAssignedIdentityId"
+        )
+    return body
+
+
+def _only(values: Json, *names: str) -> Json:
+    return {name: values[name] for name in names if name in values}

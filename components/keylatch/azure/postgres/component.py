@@ -1,0 +1,255 @@
+"""A PostgreSQL flexible server with no public address.
+
+Builds, in this order:
+- a guard against replacing the server;
+- for an encryption key: an identity, its grant on the key, and the gate;
+- the plan, which names the server and holds what Azure changes by itself;
+- a private DNS zone with its link, unless a hub's is given;
+- the server, and a gate for its being ready;
+- one at a time, since a busy server refuses the rest: password, parameters, administrators, databases.
+"""
+
+from typing import Any
+
+import pulumi
+from pulumi_azure_native import dbforpostgresql
+
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import Region, region_of
+from keylatch.azure.base.updates import api_version
+from keylatch.azure.dns.component import PrivateDnsZone, PrivateDnsZoneArgs
+from keylatch.azure.identity.component import ManagedIdentity, own_identity
+from keylatch.azure.postgres.args import DatabaseArgs, PostgresArgs, check_postgres
+from keylatch.azure.postgres.contents import ServerContents
+from keylatch.azure.postgres.rules import (
+    FORMER_KEY_PERIOD,
+    PORT,
+    POSTGRES_KEY_NEEDS,
+    addresses_for,
+    identity_name,
+    tier_of,
+)
+from keylatch.azure.postgres.wire import POSTGRES_PLAN, POSTGRES_READY_GATE
+from keylatch.azure.resource_group.component import placement
+from keylatch.azure.vault.arm_vault import fingerprint
+from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.existing import ExistingVault
+from keylatch.azure.vault.former_keys import FormerKeys
+from keylatch.core import consent as holders
+from keylatch.core.azure_clouds import location_name
+from keylatch.core.component import Component
+from keylatch.core.guard import Facts, Forecast, Guard
+from keylatch.core.guard_facts import flag
+from keylatch.core.resources import Gate, PluginResource, refusing, unprotected, with_dependencies
+from keylatch.rules.subnet_uses import POSTGRES
+
+__all__ = ["DatabaseArgs", "Postgres", "PostgresArgs"]
+
+_PASSWORD_TAG = "keylatch-password-secret"
+_MODES = {None: "Disabled", "zoneRedundant": "ZoneRedundant", "sameZone": "SameZone"}
+# A refresh copies these into the inputs, where a change of the first three can replace the server.
+_SET_ELSEWHERE = [
+    "administratorLogin",
+    "availabilityZone",
+    "sourceServerResourceId",
+    "highAvailability.standbyAvailabilityZone",
+    "maintenanceWindow",
+]
+
+
+class Postgres(Component):
+    id: pulumi.Output[str]
+    name: pulumi.Output[str]
+    host: pulumi.Output[str]
+    """What uses it waits until the server is ready, with its password, administrators and databases."""
+    port = PORT
+
+    def __init__(self, name: str, args: PostgresArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("keylatch:azure:Postgres", name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
+        with refusing(f"The server {self.entry}"):
+            check_postgres(name, args)
+        self.args, group = args, args.resource_group
+        self._plugin = azure_plugin(self)
+        region = region_of(self, group.location).apply(self._check_region)
+        suffix = region.apply(lambda found: found.cloud.postgres_suffix)
+        subnet_id = args.subnet.use_for(
+            POSTGRES,
+            by=f"the server {name}",
+            addresses=addresses_for(args.high_availability),
+            location=group.location,
+        )
+        identifying: Facts = {
+            **placement(group, args.name),
+            "location": region.apply(lambda found: found.name),
+            "subnet": Forecast(subnet_id.apply(str.lower), args.subnet.expected_id),
+            "customerManagedKey": flag(args.encryption_key),
+            "backups.geoRedundant": flag(args.geo_redundant_backups),
+        }
+        guard = Guard(
+            self,
+            name,
+            deployed_id=self.deployed_id(name, holders.SERVER),
+            subject=f"the server {self.entry}",
+            loss="Its databases and backups would not move to the new one.",
+            identifying=identifying,
+            allow_replace=args.allow_replace,
+            provider=self._plugin,
+        )
+
+        self._former_keys = FormerKeys(self, f"The server {self.entry}", guard, FORMER_KEY_PERIOD)
+        settings = {**self._settings(), **self._encryption(protect=self.is_protected)}
+        hub_zone_id = args.dns_zone and args.dns_zone.id_as(
+            pulumi.Output.concat(".", suffix), by=f"The server {name}"
+        )
+        # The provider also resends the server when it moves to a new API version.
+        sent_with = api_version(dbforpostgresql.Server)
+        watched = fingerprint(settings, hub_zone_id, args.storage_gb, args.auto_grow, sent_with)
+        plan = self._plan(watched, guard)
+        server_name = plan.output("server_name")
+
+        self.server = dbforpostgresql.Server(
+            name,
+            server_name=server_name,
+            resource_group_name=group.name,
+            location=group.location,
+            network=dbforpostgresql.NetworkArgs(
+                delegated_subnet_resource_id=subnet_id,
+                private_dns_zone_arm_resource_id=hub_zone_id or self._own_zone(server_name, suffix).id,
+                public_network_access="Disabled",
+            ),
+            auth_config=dbforpostgresql.AuthConfigArgs(
+                active_directory_auth="Enabled",
+                password_auth=plan.output("password_auth"),
+                tenant_id=self._plugin.selector("tenant_id"),
+            ),
+            storage=dbforpostgresql.StorageArgs(
+                storage_size_gb=plan.output("disk_gb").apply(int),
+                auto_grow=pulumi.Output.from_input(args.auto_grow).apply(_switch),
+            ),
+            **settings,
+            # The provider deletes first whatever it did not name itself.
+            opts=guard.options()
+            .merge(self._former_keys.options())
+            .merge(pulumi.ResourceOptions(ignore_changes=_SET_ELSEWHERE, delete_before_replace=False)),
+        )
+        self._former_keys.watch(self.server)
+        self.id, self.name = self.server.id, self.server.name
+        at_server = {"server_id": self.id, "watched": watched}
+        self.ready = Gate(
+            POSTGRES_READY_GATE, f"{name}/ready", at_server, self.child_options(provider=self._plugin)
+        )
+
+        contents = ServerContents(self, args, self.server, self.ready)
+        if args.password is not None:
+            contents.set_password(args.password, at_server)
+        for parameter, value in args.parameters.items():
+            contents.set_parameter(parameter, value)
+        for role, who in args.administrators.items():
+            contents.add_administrator(role, who.principal)
+        # Last, so that a destroy drops them first: a role cannot go while it owns anything in them.
+        self.databases = {entry: contents.add_database(entry, each) for entry, each in args.databases.items()}
+
+        self.host = with_dependencies(pulumi.Output.concat(server_name, ".", suffix), *contents.written)
+        self.register_outputs({"id": self.id, "host": self.host})
+
+    def _settings(self) -> dict[str, Any]:
+        args = self.args
+        # Passwords are switched on behind the provider's back, so its state may still say Disabled. Without
+        # this tag, taking `password` away would be no change to it, and the password would go on working.
+        marks = {_PASSWORD_TAG: args.password.name} if args.password else {}
+        return {
+            "version": str(args.version),
+            "sku": {"name": args.sku, "tier": tier_of(args.sku)},
+            "high_availability": {"mode": _MODES[args.high_availability]},
+            "backup": {
+                "backup_retention_days": args.backup_retention_days,
+                "geo_redundant_backup": _switch(args.geo_redundant_backups),
+            },
+            "tags": {**(args.tags or {}), **marks},
+        }
+
+    def _encryption(self, *, protect: bool) -> dict[str, Any]:
+        args = self.args
+        if args.encryption_key is None:
+            return {}
+        identity = args.identity or self._own_identity()
+        grant = grant_encryption(args.encryption_key, identity, POSTGRES_KEY_NEEDS, protect=protect)
+        if deployed := self.deployed_child(self.pulumi_resource_name, holders.SERVER):
+            was = deployed.inputs.get("dataEncryption") or {}
+            self._former_keys.compare(
+                was.get("primaryKeyURI"),
+                was.get("primaryUserAssignedIdentityId"),
+                args.encryption_key,
+                identity,
+            )
+        former = [each for each in self._former_keys.principals if each.name != identity.principal.name]
+        if any(each.name == identity_name(self.pulumi_resource_name) for each in former):
+            self._own_identity()
+        # The server can use a former identity's grant only while that is attached.
+        attached = pulumi.Output.all(identity.id, *(each.identity_id for each in former))
+        return {
+            "identity": {
+                "type": "UserAssigned",
+                "user_assigned_identities": attached.apply(lambda ids: {each: {} for each in ids}),
+            },
+            "data_encryption": {
+                "type": "AzureKeyVault",
+                "primary_key_uri": grant.versionless_id,
+                "primary_user_assigned_identity_id": identity.id,
+            },
+        }
+
+    def _own_identity(self) -> ManagedIdentity:
+        return own_identity(
+            self,
+            self.args.resource_group,
+            known_as=identity_name(self.pulumi_resource_name),
+            declared_as=identity_name(self.entry),
+            tags=self.args.tags,
+        )
+
+    def _plan(self, watched: pulumi.Output[str], guard: Guard) -> PluginResource:
+        name, args = self.pulumi_resource_name, self.args
+        inputs = {
+            "group_id": args.resource_group.id,
+            "prefix": name,
+            "chosen_name": args.name,
+            "identifying": guard.identifying,
+            "version": args.version,
+            "storage_gb": args.storage_gb,
+            "wants_password": args.password is not None,
+            "administrators": {who.principal.name: role for role, who in args.administrators.items()},
+            "watched": watched,
+        }
+        options = unprotected(guard.options(provider=self._plugin))
+        return PluginResource(POSTGRES_PLAN, f"{name}/plan", inputs, options)
+
+    def _own_zone(self, server_name: pulumi.Output[str], suffix: pulumi.Output[str]) -> PrivateDnsZone:
+        zone = PrivateDnsZoneArgs(
+            resource_group=self.args.resource_group,
+            # Azure refuses a zone that is named as the server's host is.
+            zone_name=pulumi.Output.concat(server_name, ".private.", suffix),
+            networks={"network": self.args.subnet.network_id},
+            tags=self.args.tags,
+        )
+        return PrivateDnsZone(f"{self.pulumi_resource_name}/dns", zone, unprotected(self.child_options()))
+
+    def _check_region(self, region: Region) -> Region:
+        subject, key = f"The server {self.entry}", self.args.encryption_key
+        if self.args.high_availability == "zoneRedundant" and not region.zones:
+            raise pulumi.RunError(
+                f"{subject} cannot be zone-redundant: {region.name} has no availability zones. "
+                "Set `highAvailability` to sameZone, or use another region."
+            )
+        vault = key.vault.found if key and isinstance(key.vault, ExistingVault) else None
+        if vault and location_name(vault.location) != region.name:
+            raise pulumi.RunError(
+                f"{subject} cannot use a key of the vault {vault.name}, which is in {vault.location}. "
+                f"Use a vault in {region.name}."
+            )
+        return region
+
+
+def _switch(on: bool) -> str:
+    return "Enabled" if on else "Disabled"

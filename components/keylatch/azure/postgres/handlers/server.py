@@ -1,0 +1,116 @@
+"""Waits until a server takes requests. After a write has ended, it may still be starting."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from keylatch.azure.client.worker import AzureWorker
+from keylatch.azure.postgres.client import Server, Servers, server_id
+from keylatch.azure.postgres.wire import (
+    POSTGRES_PLAN,
+    POSTGRES_READY_GATE,
+    AtServer,
+    PostgresPlanInputs,
+    PostgresPlanState,
+)
+from keylatch.core.errors import Refusal
+from keylatch.core.guard_facts import edits
+from keylatch.provider.handler import GateHandler, Handler, Observation
+from keylatch.provider.values import Change, is_known
+from keylatch.provider.waiting import NotYet, Ready
+
+
+class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
+    type = POSTGRES_PLAN
+
+    def create(self, inputs: PostgresPlanInputs) -> PostgresPlanState:
+        name = inputs.chosen_name or f"{inputs.prefix}-{secrets.token_hex(4)}"
+        # A server of a chosen name may be there already, about to be imported.
+        return _plan(inputs, name, self._server(inputs, name) if inputs.chosen_name else None)
+
+    def update(
+        self, inputs: PostgresPlanInputs, old_inputs: PostgresPlanInputs, state: PostgresPlanState
+    ) -> PostgresPlanState:
+        if edits(old_inputs.identifying, inputs.identifying):
+            if inputs.chosen_name == state.server_name and self._server(old_inputs, state.server_name):
+                raise Refusal(
+                    f"The server {state.server_name} is replaced by making the new one first, which cannot "
+                    "have the same name. Give it another `name`."
+                )
+            return self.create(inputs)
+        server = self._server(inputs, state.server_name)
+        if server is not None:
+            _check_edit(inputs, old_inputs, server)
+        return _plan(inputs, state.server_name, server)
+
+    def refreshed(self, inputs: PostgresPlanInputs, state: PostgresPlanState) -> PostgresPlanState:
+        return _plan(inputs, state.server_name, self._server(inputs, state.server_name))
+
+    def preview(self, change: Change, state: PostgresPlanState | None) -> Mapping[str, Any]:
+        if state is None or not is_known([change.new("identifying"), change.new("group_id")]):
+            return {}
+        old_inputs = PostgresPlanInputs.model_validate(change.before)
+        inputs = PostgresPlanInputs.model_validate(change.after)
+        planned = self.update(inputs, old_inputs, state)
+        return {} if edits(old_inputs.identifying, inputs.identifying) else planned.model_dump()
+
+    def _server(self, inputs: PostgresPlanInputs, name: str) -> Server | None:
+        servers = Servers(self.azure.arm)
+        return self.attempt(f"the server {name}", lambda: servers.find(server_id(inputs.group_id, name)))
+
+
+def _plan(inputs: PostgresPlanInputs, name: str, server: Server | None) -> PostgresPlanState:
+    has_password = inputs.wants_password and server is not None and server.takes_passwords
+    return PostgresPlanState(
+        server_name=name,
+        disk_gb=max(inputs.storage_gb, server.storage_gb if server else 0),
+        password_auth="Enabled" if has_password else "Disabled",
+    )
+
+
+def _check_edit(inputs: PostgresPlanInputs, old_inputs: PostgresPlanInputs, server: Server) -> None:
+    if inputs.storage_gb < min(old_inputs.storage_gb, server.storage_gb):
+        raise Refusal(
+            f"The server has {server.storage_gb} GB, and Azure cannot shrink its storage. "
+            f"Set `storageGb` to {server.storage_gb} or more."
+        )
+    if server.version and str(inputs.version) != server.version:
+        upgrade = (
+            ", or upgrade it first, which takes it offline and cannot be undone: "
+            f"az postgres flexible-server upgrade --ids {server.id} --version {inputs.version}"
+        )
+        raise Refusal(
+            f"The server runs PostgreSQL {server.version}, and `up` changes no major version. Set `version` "
+            f"to {server.version}{upgrade if inputs.version > int(server.version) else '.'}"
+        )
+    for principal, role in inputs.administrators.items():
+        if (former := old_inputs.administrators.get(principal, role)) != role:
+            raise Refusal(
+                f"{principal} is the administrator {former!r}, and Azure cannot rename that role to "
+                f"{role!r}. Remove it in one `up`, and add it again in the next."
+            )
+
+
+class PostgresReadyGate(AzureWorker, GateHandler[AtServer]):
+    type = POSTGRES_READY_GATE
+
+    def goal(self, inputs: AtServer) -> str:
+        return f"the server {inputs.server_id.rpartition('/')[2]} to be ready"
+
+    def probe(self, inputs: AtServer) -> Ready[Observation] | NotYet:
+        answer = readiness(Servers(self.azure.arm).find(inputs.server_id))
+        if isinstance(answer, NotYet):
+            return answer
+        return Ready(Observation("recorded", "Azure reports the server as Ready. No connection was made."))
+
+
+def readiness(server: Server | None) -> Ready[Server] | NotYet:
+    if server is None:
+        return NotYet("there is no such server", "Run `pulumi up --refresh` to make it again", patience=0)
+    if server.state in ("Stopped", "Stopping"):
+        start = f"Start it with `az postgres flexible-server start --ids {server.id}`"
+        return NotYet("it is stopped", start, patience=0)
+    if server.state == "Inaccessible":
+        advice = "Check that the key is enabled and that the server's identity has its grant"
+        return NotYet("it is Inaccessible, since it cannot use its encryption key", advice)
+    return Ready(server) if server.state == "Ready" else NotYet(f"it is {server.state}")

@@ -1,0 +1,62 @@
+"""The properties of the steps and the gate around a PostgreSQL server."""
+
+from typing import Literal
+
+from pydantic import field_validator
+
+from keylatch.azure.vault.wire import AtVault
+from keylatch.core.guard_facts import migrated
+from keylatch.core.wire import GateState, Properties, ResourceType, State
+
+
+class PostgresPlanInputs(Properties):
+    group_id: str
+    prefix: str
+    """Of the name, unless `chosen_name` is given. It counts only when a name is made."""
+    chosen_name: str | None = None
+    identifying: dict[str, str]
+    """A change takes a new server."""
+    version: int
+    storage_gb: int
+    wants_password: bool
+    administrators: dict[str, str]
+    """Each principal's role, by the principal's name."""
+    watched: str
+    """Changes with the server's settings and API version, so that every update is sent with fresh values."""
+
+    _migrate = field_validator("identifying", mode="before")(migrated)
+
+
+class PostgresPlanState(State):
+    server_name: str
+    disk_gb: int
+    password_auth: Literal["Enabled", "Disabled"]
+
+
+POSTGRES_PLAN = ResourceType("keylatch:azure:PostgresPlan", PostgresPlanInputs, PostgresPlanState)
+
+
+class AtServer(Properties):
+    server_id: str
+    watched: str
+    """Changes with the server's settings."""
+
+
+POSTGRES_READY_GATE = ResourceType("keylatch:azure:PostgresReadyGate", AtServer, GateState)
+
+
+class PostgresPasswordInputs(AtServer, AtVault):
+    login: str
+    secret_name: str
+    secret_version: str | None = None
+    """Changes when the stack makes a new one. None for another team's secret."""
+
+
+class PostgresPasswordState(State):
+    version_set: str
+    """The version of the secret that the server was given."""
+
+
+POSTGRES_PASSWORD = ResourceType(
+    "keylatch:azure:PostgresPassword", PostgresPasswordInputs, PostgresPasswordState
+)

@@ -1,0 +1,13 @@
+"""Container registries."""
+
+from keylatch.core.catalog import Feature
+
+FEATURE = Feature(
+    section="keylatch.azure.registry.spec:REGISTRIES",
+    builder="keylatch.azure.registry.section:RegistriesSection",
+    wire="keylatch.azure.registry.wire",
+    handlers={
+        "keylatch:azure:findRegistry": "keylatch.azure.registry.handlers:FindRegistry",
+    },
+    mocks="keylatch.azure.registry.mocks",
+)

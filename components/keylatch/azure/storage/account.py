@@ -1,0 +1,173 @@
+"""A storage account that another team owns. It is looked up with Reader, and only its grants are changed."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import pulumi
+
+from keylatch.azure.access.grants import Grant, ScopeGrants
+from keylatch.azure.access.principal import Identity
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import shared_key
+from keylatch.azure.base.wire import ById
+from keylatch.azure.network.subnet import Subnet
+from keylatch.azure.roles import READ_BLOBS, WRITE_BLOBS
+from keylatch.azure.storage.wire import FIND_FILE_SHARE, FIND_STORAGE_ACCOUNT, STORAGE_ACCOUNT_KEY
+from keylatch.core.azure_clouds import location_name
+from keylatch.core.component import Component
+from keylatch.core.resources import look_up
+
+
+class StorageAccount(Component, ABC):
+    id: pulumi.Output[str]
+    name: pulumi.Output[str]
+    blob_endpoint: pulumi.Output[str]
+    _created: pulumi.Input[str]
+    _accepts_keys: bool
+
+    @abstractmethod
+    def share(self, name: str) -> "FileShare": ...
+
+    @abstractmethod
+    def container(self, name: str) -> "BlobContainer": ...
+
+    def reach(
+        self, share: "FileShare", subnet: Subnet | None, location: pulumi.Output[str], *, by: str
+    ) -> "FileShare":
+        """`share`, unless the account's firewall is known to shut out `by`, which mounts it from there."""
+        return share
+
+    @cached_property
+    def key(self) -> pulumi.Output[str]:
+        """A secret. It opens the whole account, so only what cannot use a role should get it."""
+        if not self._accepts_keys:
+            raise pulumi.RunError(
+                f"The storage account {self.entry} admits only Entra identities, so its key "
+                "is of no use, and a container group cannot mount its shares. Use one that allows keys."
+            )
+        return shared_key(self, STORAGE_ACCOUNT_KEY, self.id, self._created)
+
+
+@dataclass(frozen=True, eq=False)
+class FileShare:
+    """What a mount takes."""
+
+    account: StorageAccount
+    name: pulumi.Output[str]
+    """What uses it waits until the share exists."""
+
+    @property
+    def account_name(self) -> pulumi.Output[str]:
+        return self.account.name
+
+    @property
+    def account_key(self) -> pulumi.Output[str]:
+        return self.account.key
+
+
+class BlobContainer(Component):
+    """The parent of a container and of the grants on it."""
+
+    id: pulumi.Output[str]
+    name: pulumi.Output[str]
+    url: pulumi.Output[str]
+
+    def __init__(self, account: StorageAccount, entry: str, renamed_from: str | None = None) -> None:
+        prefix = f"{account.pulumi_resource_name}/containers/"
+        super().__init__(
+            "keylatch:azure:BlobContainer",
+            entry,
+            account.child_options(),
+            renamed_from=renamed_from,
+            prefix=prefix,
+        )
+        self._account = account
+
+    def _stand_for(self, name: pulumi.Input[str], *, external_grants: bool = False) -> None:
+        self.name = pulumi.Output.from_input(name)
+        self.id = pulumi.Output.concat(self._account.id, "/blobServices/default/containers/", name)
+        self.url = pulumi.Output.concat(self._account.blob_endpoint, name)
+        self._grants = ScopeGrants(self, self.id, external=external_grants)
+        self.register_outputs({})
+
+    def grant_read(self, identity: Identity) -> Grant:
+        return self._grants.grant(identity, READ_BLOBS)
+
+    def grant_write(self, identity: Identity) -> Grant:
+        """Reading, writing and deleting blobs."""
+        return self._grants.grant(identity, WRITE_BLOBS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExistingStorageArgs:
+    id: str
+    external_grants: bool = False
+    """Its owner grants. The stack then only waits, and says which grant is missing."""
+
+
+class ExistingStorage(StorageAccount):
+    def __init__(
+        self, name: str, args: ExistingStorageArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        super().__init__("keylatch:azure:ExistingStorage", name, opts)
+        self.args = args
+        self._found = found = look_up(FIND_STORAGE_ACCOUNT, ById(id=args.id), azure_plugin(self))
+        self.id = pulumi.Output.from_input(found.id)
+        self.name = pulumi.Output.from_input(found.name)
+        self.blob_endpoint = pulumi.Output.from_input(found.blob_endpoint)
+        self._created, self._accepts_keys = found.created, found.accepts_keys
+        self._containers: dict[str, BlobContainer] = {}
+        self.register_outputs({})
+
+    def share(self, name: str) -> FileShare:
+        share_id = f"{self.args.id}/fileServices/default/shares/{name}"
+        protocol = look_up(FIND_FILE_SHARE, ById(id=share_id), azure_plugin(self)).protocol
+        if protocol != "SMB":
+            raise pulumi.RunError(
+                f"The share {share_id} speaks {protocol}, and a key mounts only SMB shares. Use another."
+            )
+        return FileShare(self, pulumi.Output.from_input(name))
+
+    def container(self, name: str) -> BlobContainer:
+        if name not in self._containers:
+            self._containers[name] = _ExistingContainer(self, name)
+        return self._containers[name]
+
+    def reach(
+        self, share: FileShare, subnet: Subnet | None, location: pulumi.Output[str], *, by: str
+    ) -> FileShare:
+        if self._found.open_to_all_networks:
+            return share
+
+        async def checked(here: str) -> pulumi.Output[str]:
+            # An unknown id is that of a subnet still to be made, which no firewall can list.
+            subnet_id = await subnet.id.future() if subnet else None
+            if (subnet_id or "").lower() not in map(str.lower, self._found.admitted_subnets):
+                self._turn_away(subnet, here, by)
+            return share.name
+
+        return replace(share, name=cast(pulumi.Output[str], location.apply(checked)))
+
+    def _turn_away(self, subnet: Subnet | None, location: str, by: str) -> None:
+        """Only warns where there may be another way in, which Reader cannot trace."""
+        found = self._found
+        cause = f"The firewall of the storage account {found.name} does not admit {by}."
+        if subnet and found.has_private_endpoints:
+            pulumi.warn(f"{cause} The share mounts only if the subnet reaches a private endpoint.", self)
+        # Storage ignores its address rules for callers in its own region.
+        elif found.admits_addresses and location_name(found.location) != location_name(location):
+            pulumi.warn(f"{cause} The share mounts only if the group leaves by an allowed address.", self)
+        else:
+            first = f"Give the subnet {subnet.facts.name}" if subnet else "Put the group in a subnet with"
+            raise pulumi.RunError(
+                f"{cause} {first} the Microsoft.Storage service endpoint. Once that is deployed, have the "
+                "account's owner admit the subnet, and then mount the share."
+            )
+
+
+class _ExistingContainer(BlobContainer):
+    def __init__(self, account: ExistingStorage, name: str) -> None:
+        super().__init__(account, name)
+        self._stand_for(name, external_grants=account.args.external_grants)

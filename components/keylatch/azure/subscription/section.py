@@ -1,0 +1,20 @@
+"""The `features` section."""
+
+import pulumi
+
+from keylatch.azure.subscription.component import SubscriptionFeatures, SubscriptionFeaturesArgs
+from keylatch.azure.subscription.spec import FEATURES
+from keylatch.stack.section import Section, Sections
+
+
+class FeaturesSection(Section):
+    key = FEATURES
+    built: list[pulumi.Resource]
+
+    def __init__(self, sections: Sections) -> None:
+        super().__init__(sections)
+        args = SubscriptionFeaturesArgs(features=self.stack[FEATURES])
+        self.built = SubscriptionFeatures("features", args).registrations if args.features else []
+
+    def outputs(self) -> object:
+        return None

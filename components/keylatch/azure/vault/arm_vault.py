@@ -1,0 +1,163 @@
+"""The ARM resource of a `KeyVault`, behind the checks that keep it from being lost or blocked."""
+
+import re
+from typing import Any, get_overloads
+from weakref import WeakSet
+
+import pulumi
+from pulumi_azure_native import keyvault
+
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.resource_group.component import group_and_name, placement_guard
+from keylatch.azure.vault.args import Firewall, KeyVaultArgs
+from keylatch.azure.vault.conflicts import retrying_conflicts
+from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_RECOVERY
+from keylatch.core import consent as holders
+from keylatch.core.component import Component
+from keylatch.core.guard import Guard
+from keylatch.core.ownership import digest
+from keylatch.core.resources import PluginResource, unprotected, with_dependencies
+
+# Microsoft's "What's new for Azure Key Vault" gives the date.
+_FIRST_LASTING_API = "2026-02-01"
+_RETIREMENT = "2027-02-27"
+_warned_stacks: WeakSet[pulumi.Resource] = WeakSet()
+
+
+def arm_vault(
+    parent: Component, name: str, args: KeyVaultArgs, guard: Guard, wait: pulumi.ResourceOptions
+) -> tuple[keyvault.Vault, pulumi.Output[str]]:
+    """The vault and its id. Whatever takes that id waits until a recovered vault has been put right."""
+    _warn_of_retiring_api()
+    group, plugin = args.resource_group, azure_plugin(parent)
+    if not (guard.deployed_id or args.name or args.allow_replace):
+        _refuse_new_vault_for_deleted_one(parent)
+    settings: dict[str, Any] = {
+        # Always sent: the default differs between API versions.
+        "enable_rbac_authorization": args.authorization == "rbac",
+        "soft_delete_retention_in_days": args.soft_delete_retention_days,
+        # ARM rejects false.
+        "enable_purge_protection": args.purge_protection or None,
+        "enabled_for_deployment": args.enabled_for_deployment,
+        "enabled_for_disk_encryption": args.enabled_for_disk_encryption,
+        "enabled_for_template_deployment": args.enabled_for_template_deployment,
+    }
+
+    create_mode = deleted_at = None
+    ahead: list[pulumi.Resource] = []
+    if args.name is not None:
+        inputs = {
+            "vault_name": args.name,
+            "location": group.location,
+            "resource_group": group.name,
+            "recover": args.recover,
+            "watched": fingerprint(settings, args.sku, args.tags, network_settings(args)),
+            "retention_days": args.soft_delete_retention_days if args.recover else None,
+            "purge_protection": args.purge_protection if args.recover else None,
+        }
+        claim = PluginResource(
+            VAULT_NAME_CLAIM, f"{name}/name", inputs, unprotected(guard.options(provider=plugin))
+        )
+        ahead.append(claim)
+        if args.recover:
+            create_mode, deleted_at = claim.output("create_mode"), claim.output("deleted_at")
+
+    # `access_policies` is left out: given at all, it would overwrite the policies made as resources.
+    properties = keyvault.VaultPropertiesArgs(
+        tenant_id=plugin.selector("tenant_id"),
+        sku=keyvault.SkuArgs(family="A", name=keyvault.SkuName(args.sku)),
+        create_mode=create_mode,
+        network_acls=_network_rules(args.public_rules),
+        public_network_access="Disabled" if args.private_endpoint and not args.firewall else "Enabled",
+        **settings,
+    )
+    vault = keyvault.Vault(
+        name,
+        vault_name=args.name,
+        resource_group_name=group.name,
+        location=group.location,
+        tags=args.tags,
+        properties=properties,
+        opts=retrying_conflicts(guard.options(*ahead).merge(guard.new_one_first(args.name)).merge(wait)),
+    )
+    if deleted_at is None:
+        return vault, vault.id
+    wanted = {"vault_id": vault.id, "deleted_at": deleted_at, "properties": properties, "tags": args.tags}
+    options = unprotected(parent.child_options(provider=plugin))
+    return vault, with_dependencies(
+        vault.id, PluginResource(VAULT_RECOVERY, f"{name}/recovery", wanted, options)
+    )
+
+
+def fingerprint(*values: pulumi.Input[Any]) -> pulumi.Output[str]:
+    return pulumi.Output.all(*values).apply(digest)
+
+
+def network_settings(args: KeyVaultArgs) -> list[pulumi.Input[Any]]:
+    if (rules := args.public_rules) is None:
+        return []
+    return [*rules.allow_ips, *rules.allow_subnets, rules.trusted_services, args.firewall is None]
+
+
+def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
+    return placement_guard(
+        vault,
+        args.resource_group,
+        deployed_id=vault.deployed_id(vault.pulumi_resource_name, holders.VAULT),
+        noun="vault",
+        contents="keys, secrets and certificates",
+        name=args.name,
+        allow_replace=args.allow_replace,
+        permanent={
+            "softDeleteRetentionDays": str(args.soft_delete_retention_days),
+            "purgeProtection": "true" if args.purge_protection else "",
+        },
+    )
+
+
+def _refuse_new_vault_for_deleted_one(vault: Component) -> None:
+    if deleted := vault.earlier_deletion():
+        group, name = group_and_name(deleted.address)
+        raise pulumi.RunError(
+            f"The vault {vault.entry} was removed from this stack, and a new one would not have its keys and "
+            f"secrets. Azure keeps it until {deleted.until:%Y-%m-%d}. To get it back, set `name: {name}` and "
+            f"`recover: true` on it, with the resource group named {group}. For a new, empty vault, set "
+            "`allowReplace: true` on it for one `up`."
+        )
+
+
+def _network_rules(firewall: Firewall | None) -> keyvault.NetworkRuleSetArgs:
+    """Sent even when open, since ARM keeps the old rules when an update leaves them out."""
+    rules = firewall or Firewall()
+    return keyvault.NetworkRuleSetArgs(
+        default_action="Deny" if firewall else "Allow",
+        bypass="AzureServices" if rules.trusted_services else "None",
+        # In the forms that ARM stores, so that a refresh shows no difference.
+        ip_rules=[
+            keyvault.IPRuleArgs(value=pulumi.Output.from_input(address).apply(_as_range))
+            for address in rules.allow_ips
+        ],
+        virtual_network_rules=[
+            keyvault.VirtualNetworkRuleArgs(id=pulumi.Output.from_input(subnet).apply(str.lower))
+            for subnet in rules.allow_subnets
+        ],
+    )
+
+
+def _as_range(address: str) -> str:
+    return address if "/" in address else f"{address}/32"
+
+
+def _warn_of_retiring_api() -> None:
+    """The SDK names its API version only in the resource's documentation."""
+    stack = pulumi.runtime.get_root_resource()
+    if stack is None or stack in _warned_stacks:
+        return
+    _warned_stacks.add(stack)
+    documentation = "".join(each.__doc__ or "" for each in get_overloads(keyvault.Vault.__init__))
+    used = re.search(r"REST API version (\d{4}-\d\d-\d\d)", documentation)
+    if used and used[1] < _FIRST_LASTING_API:
+        pulumi.warn(
+            f"The installed pulumi-azure-native manages vaults with API version {used[1]}, which Azure is "
+            f"due to retire on {_RETIREMENT}. Upgrade it once a release uses {_FIRST_LASTING_API} or later."
+        )

@@ -1,0 +1,183 @@
+"""What keys, secrets and certificates have in common, over the three Key Vault SDKs."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Self
+
+from azure.core.exceptions import ResourceNotFoundError
+from azure.keyvault.certificates import CertificateClient
+from azure.keyvault.keys import KeyClient
+from azure.keyvault.secrets import SecretClient
+
+from keylatch.azure.client.connections import fresh_session
+from keylatch.azure.client.sign_in import CLIENT_OPTIONS, AzureSignIn
+from keylatch.core.errors import Failure
+from keylatch.core.references import ObjectKind
+
+
+def prepare_models(client_class: type) -> None:
+    """The models are private, so an SDK that keeps them elsewhere is left as it is."""
+    package = client_class.__module__.rpartition(".")[0]
+    models = sys.modules.get(f"{package}._generated.models")
+    for model in vars(models).values() if models else ():
+        if isinstance(model, type) and issubclass(model, Mapping):
+            model.__new__(model)
+
+
+@dataclass(frozen=True)
+class Version:
+    """One version's metadata. It never holds a secret's value."""
+
+    version: str
+    created: datetime
+    enabled: bool
+    tags: Mapping[str, str]
+    expires: datetime | None
+    not_before: datetime | None
+    content_type: str | None
+    managed: bool
+    """It is the key or the secret behind a certificate."""
+    thumbprint: bytes | None
+
+    @classmethod
+    def of(cls, properties: Any) -> "Version":
+        return cls(
+            version=properties.version or "",
+            created=properties.created_on,
+            enabled=bool(properties.enabled),
+            tags=properties.tags or {},
+            expires=properties.expires_on,
+            not_before=properties.not_before,
+            content_type=getattr(properties, "content_type", None),
+            managed=bool(getattr(properties, "managed", False)),
+            thumbprint=getattr(properties, "x509_thumbprint", None),
+        )
+
+
+class Objects(ABC):
+    """One kind of object in one vault, on a connection that lasts for the `with` block."""
+
+    kind: ClassVar[ObjectKind]
+    client_class: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        prepare_models(cls.client_class)
+
+    def __init__(self, sign_in: AzureSignIn, vault_uri: str) -> None:
+        suffix = sign_in.cloud.vault_suffix
+        if not vault_uri.lower().rstrip("/").endswith(f".{suffix}"):
+            raise Failure(
+                f"{vault_uri} is not in Azure's {sign_in.cloud.name} cloud, whose vaults end in {suffix}. "
+                "Set `azure-native:environment` to the vault's cloud."
+            )
+        self.client = self.client_class(
+            vault_uri, sign_in.credential, session=fresh_session(), **CLIENT_OPTIONS
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.close()
+
+    def versions(self, name: str) -> list[Version]:
+        """Oldest first, and empty if there is no such object.
+
+        Unlike a get, a list also works on what is disabled, and needs no right to a secret's value.
+        """
+        try:
+            return sorted(map(Version.of, self._list_versions(name)), key=lambda each: each.created)
+        except ResourceNotFoundError:
+            return []
+
+    def deleted(self, name: str) -> Version | None:
+        try:
+            return Version.of(self._get_deleted(name).properties)
+        except ResourceNotFoundError:
+            return None
+
+    @abstractmethod
+    def update(self, name: str, version: str, **properties: Any) -> None: ...
+
+    @abstractmethod
+    def delete(self, name: str) -> None:
+        """Starts a soft delete."""
+
+    @abstractmethod
+    def recover(self, name: str) -> None:
+        """Starts a recovery."""
+
+    @abstractmethod
+    def _list_versions(self, name: str) -> Iterable[Any]: ...
+
+    @abstractmethod
+    def _get_deleted(self, name: str) -> Any: ...
+
+
+class Keys(Objects):
+    kind = ObjectKind.KEY
+    client_class = KeyClient
+    client: KeyClient
+
+    def update(self, name: str, version: str, **properties: Any) -> None:
+        self.client.update_key_properties(name, version, **properties)
+
+    def delete(self, name: str) -> None:
+        self.client.begin_delete_key(name)
+
+    def recover(self, name: str) -> None:
+        self.client.begin_recover_deleted_key(name)
+
+    def _list_versions(self, name: str) -> Iterable[Any]:
+        return self.client.list_properties_of_key_versions(name)
+
+    def _get_deleted(self, name: str) -> Any:
+        return self.client.get_deleted_key(name)
+
+
+class Secrets(Objects):
+    kind = ObjectKind.SECRET
+    client_class = SecretClient
+    client: SecretClient
+
+    def update(self, name: str, version: str, **properties: Any) -> None:
+        self.client.update_secret_properties(name, version, **properties)
+
+    def delete(self, name: str) -> None:
+        self.client.begin_delete_secret(name)
+
+    def recover(self, name: str) -> None:
+        self.client.begin_recover_deleted_secret(name)
+
+    def _list_versions(self, name: str) -> Iterable[Any]:
+        return self.client.list_properties_of_secret_versions(name)
+
+    def _get_deleted(self, name: str) -> Any:
+        return self.client.get_deleted_secret(name)
+
+
+class Certificates(Objects):
+    kind = ObjectKind.CERTIFICATE
+    client_class = CertificateClient
+    client: CertificateClient
+
+    def update(self, name: str, version: str, **properties: Any) -> None:
+        self.client.update_certificate_properties(name, version, **properties)
+
+    def delete(self, name: str) -> None:
+        self.client.begin_delete_certificate(name)
+
+    def recover(self, name: str) -> None:
+        self.client.begin_recover_deleted_certificate(name)
+
+    def _list_versions(self, name: str) -> Iterable[Any]:
+        return self.client.list_properties_of_certificate_versions(name)
+
+    def _get_deleted(self, name: str) -> Any:
+        return self.client.get_deleted_certificate(name)
+
+
+OBJECTS: Mapping[ObjectKind, type[Objects]] = {each.kind: each for each in (Keys, Secrets, Certificates)}

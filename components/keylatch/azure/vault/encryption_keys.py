@@ -1,0 +1,100 @@
+"""What a service needs of a customer-managed key and its vault before it can encrypt with it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from keylatch.azure.roles import KEY_OPERATIONS, Intent
+from keylatch.core.times import format_time
+
+SMALLEST_RSA_KEY = 2048
+# These are given a key's URL without a version. Every other service is pinned to the version in state.
+_FOLLOW_ROTATION = ("Storage", "PostgreSQL")
+_NOTICE = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class KeyNeeds:
+    service: str
+    """As it begins a sentence: "Storage"."""
+    intent: Intent = Intent.WRAP
+    purge_protection: bool = True
+    network: Literal["trustedServices", "open", "any"] = "trustedServices"
+    """How the service reaches the vault: as a trusted service, from anywhere, or by a private link."""
+
+    @property
+    def follows_rotation(self) -> bool:
+        return self.service in _FOLLOW_ROTATION
+
+
+@dataclass(frozen=True, kw_only=True)
+class VaultFacts:
+    purge_protection: bool
+    open_to_all_networks: bool
+    admits_trusted_services: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyFacts:
+    type: str
+    size: int | None
+    """None where it is not known."""
+    operations: Collection[str]
+    enabled: bool
+    not_before: datetime | None = None
+    expires: datetime | None = None
+    rotates: bool = False
+    """The dates are those of the version that the stack made, and Key Vault makes later ones."""
+
+
+def vault_problems(vault: VaultFacts, needs: KeyNeeds) -> Iterator[str]:
+    if needs.purge_protection and not vault.purge_protection:
+        yield (
+            f"{needs.service} needs a vault with purge protection, since a purged key takes the data with "
+            "it. Turn the vault's `purgeProtection` on."
+        )
+    if needs.network == "open" and not vault.open_to_all_networks:
+        yield (
+            f"{needs.service} can only reach a vault that is open to all networks. "
+            "Give the key a vault of its own, with no firewall."
+        )
+    if needs.network == "trustedServices" and not vault.admits_trusted_services:
+        yield (
+            f"The vault's firewall shuts {needs.service} out. "
+            "Let trusted Azure services through, with the firewall's `trustedServices`."
+        )
+
+
+def key_problems(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
+    wanted = f"{needs.service} needs an RSA key of {SMALLEST_RSA_KEY} bits or more"
+    allowed = {operation.lower() for operation in key.operations}
+    operations = ("encrypt", "decrypt") if needs.intent is Intent.DECRYPT else KEY_OPERATIONS[needs.intent]
+    if not key.type.startswith("RSA"):
+        yield f"{wanted}, and this is an {key.type} key. Use another."
+    elif key.size is not None and key.size < SMALLEST_RSA_KEY:
+        yield f"{wanted}, and this one has {key.size}. Use another."
+    elif lacking := [operation for operation in operations if operation.lower() not in allowed]:
+        yield f"{needs.service} needs a key that allows {' and '.join(lacking)}. Add that to `operations`."
+    if not key.enabled:
+        yield f"The key is disabled, so {needs.service} cannot use it. Enable it."
+    now = datetime.now(UTC)
+    has_expired = key.expires is not None and key.expires <= now
+    if (key.not_before and key.not_before > now) or (has_expired and not key.rotates):
+        yield f"The key has expired or is not valid yet, so {needs.service} cannot use it. Change its dates."
+    elif key.expires and has_expired and not needs.follows_rotation:
+        yield _pinned(needs, f"expired at {format_time(key.expires)}")
+
+
+def key_warnings(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
+    """Whoever set up rotation does not expect an expiry, so they hear of it while there is time."""
+    now = datetime.now(UTC)
+    if key.rotates and not needs.follows_rotation and key.expires and now < key.expires <= now + _NOTICE:
+        yield _pinned(needs, f"expires at {format_time(key.expires)}")
+
+
+def _pinned(needs: KeyNeeds, fate: str) -> str:
+    return (
+        f"{needs.service} does not follow the key's rotation, and the version that it uses {fate}. "
+        "Set a later `expires` on the key, which extends that version."
+    )

@@ -1,0 +1,282 @@
+"""The life of a key, a secret or a certificate: soft delete, when a version is new, and who deletes it.
+
+Writing is a probe like any other. Each try looks first and then takes the next step, so a dropped
+connection, a grant that flaps and a run that was killed half-way are all the same case.
+"""
+
+import threading
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+from azure.core.exceptions import HttpResponseError
+
+from keylatch.azure.vault.client.objects import Objects, Version
+from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
+from keylatch.azure.vault.handlers.operation import (
+    ObjectOperation,
+    in_order,
+    newest_marks,
+    retagged,
+    stale_properties,
+)
+from keylatch.azure.vault.handlers.switch import Switch, left_disabled, wrongly_switched
+from keylatch.azure.vault.handlers.worker import VaultWorker, is_closed
+from keylatch.azure.vault.wire import ObjectInputsT, VaultObjectState
+from keylatch.core.errors import Failure, Refusal
+from keylatch.core.ownership import OwnershipTags, digest, new_instance, with_disabled_mark
+from keylatch.provider.handler import Handler
+from keylatch.provider.values import Change, is_known
+from keylatch.provider.waiting import NotYet, Ready
+
+ObjectsT = TypeVar("ObjectsT", bound=Objects)
+T = TypeVar("T")
+
+# Two resources hold one object during a rename, and both rewrite its tags.
+_locks: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+
+_SETTINGS = {"key_type": "`type`", "self_signed": "settings", "value": "configured value"}
+
+
+class VaultObjectHandler(
+    VaultWorker, Handler[ObjectInputsT, VaultObjectState], Generic[ObjectInputsT, ObjectsT]
+):
+    objects_class: type[ObjectsT]
+    made_from: ClassVar[tuple[str, ...]]
+    """The inputs that are no secret and whose change takes a new version."""
+    _recovering = False
+
+    @abstractmethod
+    def write(self, objects: ObjectsT, inputs: ObjectInputsT, tags: dict[str, str]) -> str | NotYet:
+        """Makes a new version and returns it, or starts to."""
+
+    @abstractmethod
+    def version_to_keep(
+        self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT], versions: list[Version]
+    ) -> Version | NotYet | None:
+        """The version that already is what the inputs ask for."""
+
+    def finish(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT], version: str) -> None:
+        """Sets what this kind of object has beyond the common properties."""
+
+    def differences(
+        self, objects: ObjectsT, inputs: ObjectInputsT, current: Version, latest: Version
+    ) -> str | None:
+        """Drift in what only this kind of object has."""
+        return None
+
+    def write_through_arm(
+        self, vault: ClosedVault, claim: ObjectOperation[ObjectInputsT]
+    ) -> VaultObjectState:
+        raise NeedsTheHost(f"write {claim.title}")
+
+    def drift_through_arm(self, vault: ClosedVault, claim: ObjectOperation[ObjectInputsT]) -> str | None:
+        return "it was deleted" if vault.newest is None else None
+
+    def create(self, inputs: ObjectInputsT) -> VaultObjectState:
+        return self._converge(self._claim(inputs))
+
+    def update(
+        self, inputs: ObjectInputsT, old_inputs: ObjectInputsT, state: VaultObjectState
+    ) -> VaultObjectState:
+        return self._converge(self._claim(inputs, old_inputs, state))
+
+    def delete(self, inputs: ObjectInputsT, state: VaultObjectState) -> None:
+        claim = self._claim(inputs, inputs, state)
+
+        def leave() -> bool:
+            if self.azure.vaults.find(inputs.vault_id) is None:
+                return True
+            try:
+                return self._by_either_route(claim, self._leave, lambda vault, _: vault.leave())
+            except NeedsTheHost:
+                # Not `deleted_with`: Pulumi 3.125 writes invalid state when that resource is renamed.
+                if inputs.vault_id.lower() in self.operation.sessions.declared_vaults:
+                    raise
+                self.operation.warn(
+                    f"The vault is closed to this machine, so {claim.title} goes only with it."
+                )
+                return True
+
+        if not self.attempt(f"{claim.title} to be deleted", leave):
+            self.operation.warn(f"Left {claim.title} in place: it is no longer this stack's.")
+
+    def drift(self, inputs: ObjectInputsT, state: VaultObjectState) -> str | None:
+        if self.azure.vaults.find(inputs.vault_id) is None:
+            return "the vault is gone"
+        self.only_looks = True
+        try:
+            return self._by_either_route(
+                self._claim(inputs, inputs, state), self._drift, self.drift_through_arm
+            )
+        except NeedsTheHost as step:
+            raise Failure(f"The vault is closed to this machine, and ARM cannot {step}.") from None
+
+    def replacements(self, change: Change) -> list[str]:
+        subject = self._subject(change)
+        moved = [field for field in ("vault_id", "name") if _differs(change.old(field), change.new(field))]
+        state = VaultObjectState.model_validate(change.state) if change.state else None
+        is_new = moved or self.new_version_causes(change, state)
+        for field in ("expires", "not_before"):
+            if change.old(field) and not change.new(field) and not is_new:
+                raise Refusal(
+                    f"A date cannot be taken off the current version of {subject}. Set another date, "
+                    "or change its `revision` to make a new version without one."
+                )
+        return moved
+
+    def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
+        if state is None:
+            return {}
+        subject = self._subject(change)
+        if change.old("enabled") is False and change.new("enabled") is True:
+            self.operation.warn(
+                f"This edit enables every version of {subject} that `enabled: false` disabled. "
+                "If one of them has leaked, disable it by hand afterwards."
+            )
+        if not (causes := self.new_version_causes(change, state)):
+            # Repairing drift may take a new version too, but consumers should not preview as replaced for it.
+            return {"instance": state.instance, "version": state.version}
+        # A value that is written differently, or is yet unknown, may turn out to be the one in the vault.
+        is_sure = any(is_known(change.new(field)) for field in {*causes} & {"revision", *self.made_from})
+        self.operation.warn(
+            f"This edit {'makes' if is_sure else 'may make'} a new version of {subject}, because of its "
+            f"{' and '.join(_SETTINGS.get(field, f'`{field}`') for field in causes)}. Older versions stay."
+        )
+        return {"instance": state.instance}
+
+    def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
+        """The inputs for which this edit takes a new version."""
+        return [field for field in ("revision", "value", *self.made_from) if change.touches(field)]
+
+    def in_force(self, inputs: ObjectInputsT) -> ObjectInputsT:
+        """The inputs as they apply today to a version that exists."""
+        return inputs
+
+    def _subject(self, change: Change) -> str:
+        return f"the {self.objects_class.kind.noun} {change.old('name')}"
+
+    def _claim(
+        self,
+        inputs: ObjectInputsT,
+        old_inputs: ObjectInputsT | None = None,
+        state: VaultObjectState | None = None,
+    ) -> ObjectOperation[ObjectInputsT]:
+        # Defaults are left out, so that a field added in a later release changes no recipe.
+        made_from = inputs.model_dump(
+            mode="json", include={"revision", *self.made_from}, exclude_defaults=True
+        )
+        instance = state.instance if state else new_instance(self.operation.urn)
+        kind, stack = self.objects_class.kind, self.operation.stack
+        return ObjectOperation(kind, inputs, stack, instance, digest(made_from), old_inputs, state)
+
+    def _by_either_route(
+        self,
+        claim: ObjectOperation[ObjectInputsT],
+        at_host: Callable[[ObjectsT, ObjectOperation[ObjectInputsT]], T],
+        through_arm: Callable[[ClosedVault, ObjectOperation[ObjectInputsT]], T],
+    ) -> T:
+        """The route is no input: it depends on where this run is, and may differ for the next."""
+        inputs = claim.inputs
+        self.working_on(inputs.vault_id, claim.kind)
+        with _locks[inputs.vault_uri.lower(), f"{claim.kind}/{inputs.name.lower()}"]:
+            try:
+                with self.objects_class(self.azure.sign_in, inputs.vault_uri) as objects:
+                    return at_host(objects, claim)
+            except HttpResponseError as error:
+                if not is_closed(error):
+                    raise
+            return through_arm(ClosedVault(self.azure.arm, claim), claim)
+
+    def _converge(self, claim: ObjectOperation[ObjectInputsT]) -> VaultObjectState:
+        def at_host(objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> VaultObjectState | NotYet:
+            version = self._step(objects, claim)
+            if isinstance(version, NotYet):
+                return version
+            self.finish(objects, claim, version)
+            is_enabling = claim.inputs.enabled and claim.old_inputs and not claim.old_inputs.enabled
+            if is_enabling and (warning := left_disabled(claim, objects.versions(claim.inputs.name))):
+                self.operation.warn(warning)
+            return VaultObjectState(version=version, instance=claim.instance)
+
+        def step() -> Ready[VaultObjectState] | NotYet:
+            written = self._by_either_route(claim, at_host, self.write_through_arm)
+            return written if isinstance(written, NotYet) else Ready(written)
+
+        return self.until(f"{claim.title} to be written", step)
+
+    def _step(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> str | NotYet:
+        inputs = claim.inputs
+        versions = in_order(objects.versions(inputs.name), claim.known, claim.recipe)
+        if not versions and (deleted := objects.deleted(inputs.name)):
+            claim.require_ours([deleted], "soft-deleted")
+            self._recovering = True
+            objects.recover(inputs.name)
+        if not versions and self._recovering:
+            # Until it is back it is listed nowhere, and a write as it returns would bury its value.
+            return NotYet("it is being recovered from soft delete")
+        marks = claim.marks(versions)
+        tags = inputs.tags | marks.as_tags()
+        kept = None
+        if versions:
+            claim.require_ours(versions)
+            # What is disabled cannot be read, so the choice comes after enabling and before disabling.
+            switch = Switch(objects, claim, self.operation.warn)
+            versions = switch.mark_earlier_work(versions)
+            versions = switch.on(versions) if inputs.enabled else versions
+            chosen = self.version_to_keep(objects, claim, versions)
+            if isinstance(chosen, NotYet):
+                return chosen
+            versions = versions if inputs.enabled else switch.off(versions)
+            kept = next((each for each in versions if chosen and each.version == chosen.version), None)
+        if kept is None:
+            return self.write(objects, inputs, with_disabled_mark(tags, not inputs.enabled))
+        newest = versions[-1]
+        if stale := stale_properties(kept, self.in_force(inputs), marks, is_newest=kept is newest):
+            objects.update(inputs.name, kept.version, **stale)
+        if kept is not newest:
+            # Key Vault rotated it. The marks belong on the newest version, which keeps its own dates.
+            objects.update(inputs.name, newest.version, tags=retagged(newest, tags))
+        return kept.version
+
+    def _drift(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> str | None:
+        versions = in_order(objects.versions(claim.inputs.name), claim.known)
+        current = next((each for each in versions if each.version == claim.known), None)
+        if current is None:
+            return "it was deleted"
+        marks = newest_marks(versions)
+        if marks is None or claim.instance not in marks.instances:
+            return "its ownership tags were changed"
+        inputs = self.in_force(claim.inputs)
+        if stale := stale_properties(current, inputs, marks, is_newest=current is versions[-1]):
+            return f"changed outside this stack: {', '.join(stale)}"
+        if switched := wrongly_switched(versions, inputs.enabled):
+            return switched
+        return self.differences(objects, claim.inputs, current, versions[-1])
+
+    def _leave(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> bool:
+        """False if the object is no longer this stack's."""
+        name = claim.inputs.name
+        versions = in_order(objects.versions(name), claim.known)
+        if not versions:
+            return True
+        marks = newest_marks(versions)
+        if marks is None or claim.instance not in marks.instances:
+            return marks is not None and marks.stack == claim.stack
+        latest, remaining = versions[-1], marks.left_by(claim.instance)
+        if remaining.instances:
+            objects.update(
+                name, latest.version, tags=retagged(latest, {**latest.tags, **remaining.as_tags()})
+            )
+            return True
+        if OwnershipTags.in_tags(latest.tags) is None:
+            # Only the newest version's tags show once it is deleted, and they decide who may recover it.
+            objects.update(name, latest.version, tags=retagged(latest, {**latest.tags, **marks.as_tags()}))
+        objects.delete(name)
+        return True
+
+
+def _differs(old: str, new: str) -> bool:
+    """ARM ids and object names ignore case."""
+    return old.lower() != new.lower()

@@ -1,0 +1,123 @@
+"""A certificate, which azure-native cannot make. Key Vault issues a self-signed one in the background."""
+
+from azure.core.exceptions import ResourceNotFoundError
+from azure.keyvault.certificates import (
+    CertificateContentType,
+    CertificateOperation,
+    CertificatePolicy,
+    CertificatePolicyAction,
+    KeyCurveName,
+    KeyType,
+    KeyUsageType,
+    LifetimeAction,
+    WellKnownIssuerNames,
+)
+
+from keylatch.azure.vault.certificates import ImportableCertificate, read_certificate
+from keylatch.azure.vault.client.objects import Certificates, Version
+from keylatch.azure.vault.handlers.base import VaultObjectHandler
+from keylatch.azure.vault.handlers.operation import ObjectOperation
+from keylatch.azure.vault.wire import VAULT_CERTIFICATE, SelfSigned, VaultCertificateInputs, VaultObjectState
+from keylatch.core.errors import Failure
+from keylatch.provider.values import Change
+from keylatch.provider.waiting import NotYet
+
+_BEING_ISSUED = NotYet("Key Vault is issuing it")
+_RENEW_AT_PERCENT = 80
+_CONTENT_TYPES = {"pem": CertificateContentType.pem, "pkcs12": CertificateContentType.pkcs12}
+
+
+class VaultCertificate(VaultObjectHandler[VaultCertificateInputs, Certificates]):
+    type = VAULT_CERTIFICATE
+    objects_class = Certificates
+    made_from = ("self_signed",)
+    _requested = False
+
+    def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
+        return super().new_version_causes(change, state) or (["value"] if change.touches("password") else [])
+
+    def write(
+        self, objects: Certificates, inputs: VaultCertificateInputs, tags: dict[str, str]
+    ) -> str | NotYet:
+        if inputs.self_signed:
+            if not self._requested:
+                policy = _policy(inputs.self_signed)
+                objects.client.begin_create_certificate(
+                    inputs.name, policy, enabled=inputs.enabled, tags=tags
+                )
+                self._requested = True
+            return _BEING_ISSUED
+        brought = _brought(inputs)
+        imported = objects.client.import_certificate(
+            inputs.name,
+            brought.content,
+            policy=CertificatePolicy(content_type=_CONTENT_TYPES[brought.format]),
+            enabled=inputs.enabled,
+            tags=tags,
+        )
+        return Version.of(imported.properties).version
+
+    def version_to_keep(
+        self,
+        objects: Certificates,
+        claim: ObjectOperation[VaultCertificateInputs],
+        versions: list[Version],
+    ) -> Version | NotYet | None:
+        """The newest version, which may be a renewal by Key Vault."""
+        inputs = claim.inputs
+        issuing = _last_operation(objects, inputs.name)
+        if issuing and issuing.status == "inProgress":
+            return _BEING_ISSUED
+        if issuing and issuing.status != "completed" and self._requested:
+            reason = issuing.error.message if issuing.error else issuing.status_details or issuing.status
+            raise Failure(f"Key Vault could not issue the certificate {inputs.name}: {reason}")
+        latest = versions[-1]
+        # A version whose issuing failed stays in the list, without a thumbprint.
+        if not latest.thumbprint or not claim.made_as_asked(versions):
+            return None
+        return latest if inputs.self_signed or _is_imported(latest, inputs) else None
+
+    def differences(
+        self, objects: Certificates, inputs: VaultCertificateInputs, current: Version, latest: Version
+    ) -> str | None:
+        if inputs.self_signed or _is_imported(latest, inputs):
+            return None
+        return "another certificate was imported outside this stack"
+
+
+def _last_operation(objects: Certificates, name: str) -> CertificateOperation | None:
+    try:
+        return objects.client.get_certificate_operation(name)
+    except ResourceNotFoundError:
+        return None
+
+
+def _brought(inputs: VaultCertificateInputs) -> ImportableCertificate:
+    value = inputs.value.get_secret_value() if inputs.value else ""
+    return read_certificate(value, inputs.password.get_secret_value() if inputs.password else None)
+
+
+def _is_imported(version: Version, inputs: VaultCertificateInputs) -> bool:
+    return bytes(version.thumbprint or b"").hex().upper() == _brought(inputs).thumbprint
+
+
+def _policy(shape: SelfSigned) -> CertificatePolicy:
+    is_rsa = shape.key_type == "RSA"
+    action = (
+        CertificatePolicyAction.auto_renew if shape.auto_renew else CertificatePolicyAction.email_contacts
+    )
+    return CertificatePolicy(
+        WellKnownIssuerNames.self,
+        subject=shape.subject or f"CN={shape.dns_names[0]}",
+        san_dns_names=shape.dns_names or None,
+        validity_in_months=shape.validity_months,
+        exportable=True,
+        reuse_key=False,
+        key_type=KeyType(shape.key_type),
+        key_size=shape.key_size if is_rsa else None,
+        key_curve_name=None if is_rsa else KeyCurveName(shape.curve),
+        # The default includes key encipherment, which Key Vault refuses for an EC key.
+        key_usage=[KeyUsageType.digital_signature, *([KeyUsageType.key_encipherment] if is_rsa else [])],
+        content_type=_CONTENT_TYPES[shape.format],
+        lifetime_actions=[LifetimeAction(action, lifetime_percentage=_RENEW_AT_PERCENT)],
+    )

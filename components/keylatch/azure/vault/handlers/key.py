@@ -1,0 +1,218 @@
+"""A key. Through ARM it can be created, and nothing more."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from azure.keyvault.keys import KeyRotationLifetimeAction, KeyRotationPolicy, KeyRotationPolicyAction
+
+from keylatch.azure.client.arm import Json
+from keylatch.azure.vault.client.arm_objects import attributes, without_nulls
+from keylatch.azure.vault.client.objects import Keys, Version
+from keylatch.azure.vault.handlers.base import VaultObjectHandler
+from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
+from keylatch.azure.vault.handlers.operation import ObjectOperation, in_order, newest_marks
+from keylatch.azure.vault.handlers.switch import wrongly_switched
+from keylatch.azure.vault.key_types import default_notice_days, has_outlived
+from keylatch.azure.vault.wire import VAULT_KEY, Rotation, VaultKeyInputs, VaultObjectState
+from keylatch.core.errors import Refusal
+from keylatch.core.ownership import OwnershipTags
+from keylatch.provider.values import Change, is_known
+
+
+class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
+    type = VAULT_KEY
+    objects_class = Keys
+    made_from = ("key_type", "size", "curve")
+
+    def in_force(self, inputs: VaultKeyInputs) -> VaultKeyInputs:
+        return inputs.model_copy(update={"expires": None}) if _has_outlived_its_date(inputs) else inputs
+
+    def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
+        expires, rotates = change.new("expires"), change.new("rotation") is not None
+        is_new_date = expires and is_known(expires) and change.touches("expires")
+        if state and is_new_date and has_outlived(datetime.fromisoformat(expires), rotates=rotates):
+            self.operation.warn(
+                f"The key {change.old('name')} rotates, so an `expires` in the past is not written to it. "
+                "To stop its use, set `enabled: false`."
+            )
+        return super().preview(change, state)
+
+    def write(self, objects: Keys, inputs: VaultKeyInputs, tags: dict[str, str]) -> str:
+        key = objects.client.create_key(
+            inputs.name,
+            inputs.key_type,
+            size=inputs.size,
+            curve=inputs.curve,
+            key_operations=[*inputs.operations],
+            enabled=inputs.enabled,
+            expires_on=_new_expiry(inputs),
+            not_before=inputs.not_before,
+            tags=tags,
+        )
+        return Version.of(key.properties).version
+
+    def version_to_keep(
+        self, objects: Keys, claim: ObjectOperation[VaultKeyInputs], versions: list[Version]
+    ) -> Version | None:
+        """The version in state outlasts a rotation, so that what is pinned to it is not replaced."""
+        inputs, known, marks = claim.inputs, claim.known, newest_marks(versions)
+        if known is None and (marks is None or marks.stack != claim.stack):
+            self._require_same_shape(objects, inputs, versions[-1])
+            return versions[-1]
+        if not claim.made_as_asked(versions):
+            return None
+        pinned = next((each for each in versions if each.version == known), None)
+        pinned_marks = OwnershipTags.in_tags(pinned.tags) if pinned else None
+        # After an interrupted update, the version in state is the one from before the edit.
+        outdated = pinned_marks is not None and pinned_marks.recipe != claim.recipe
+        return versions[-1] if pinned is None or outdated else pinned
+
+    def finish(self, objects: Keys, claim: ObjectOperation[VaultKeyInputs], version: str) -> None:
+        inputs = claim.inputs
+        objects.update(inputs.name, version, key_operations=inputs.operations)
+        if version == claim.known:
+            # After a rotation, whoever follows the versionless id uses the newest version.
+            newest = in_order(objects.versions(inputs.name), version)[-1]
+            if newest.version != version:
+                objects.update(inputs.name, newest.version, key_operations=inputs.operations)
+            self._warn_if_not_rotated(inputs, newest)
+        if inputs.rotation or (claim.old_inputs and claim.old_inputs.rotation):
+            objects.client.update_key_rotation_policy(inputs.name, _policy(inputs))
+
+    def differences(
+        self, objects: Keys, inputs: VaultKeyInputs, current: Version, latest: Version
+    ) -> str | None:
+        self._warn_if_not_rotated(inputs, latest)
+        # A disabled key refuses to be read.
+        if not latest.enabled:
+            return None
+        for version in {each.version for each in (current, latest) if each.enabled}:
+            if set(objects.client.get_key(inputs.name, version).key_operations) != set(inputs.operations):
+                return "its operations were changed"
+        if inputs.rotation:
+            found, wanted = objects.client.get_key_rotation_policy(inputs.name), _policy(inputs)
+            if found.expires_in != wanted.expires_in or _triggers(found) != _triggers(wanted):
+                return "its rotation policy was changed"
+        return None
+
+    def write_through_arm(
+        self, vault: ClosedVault, claim: ObjectOperation[VaultKeyInputs]
+    ) -> VaultObjectState:
+        inputs, newest = claim.inputs, vault.newest
+        if newest is None:
+            return VaultObjectState(version=vault.put(_for_arm(inputs)).version, instance=claim.instance)
+        if claim.state and claim.old_inputs:
+            if _enabled_versions(vault, inputs):
+                raise NeedsTheHost(f"update {claim.title}, to disable each of its versions")
+            if claim.state.holds and _in_the_vault(claim.old_inputs) == _in_the_vault(inputs):
+                return claim.state
+            raise NeedsTheHost(f"update {claim.title}")
+
+        claim.require_ours([newest])
+        marks = vault.marks
+        if marks is None or marks.stack != claim.stack or marks.recipe != claim.recipe:
+            raise NeedsTheHost(f"take over {claim.title}, which exists")
+        if _enabled_versions(vault, inputs):
+            raise NeedsTheHost(f"disable {claim.title}, which exists")
+        # Its tags cannot be changed, and two resources that shared a token could delete each other's key.
+        instance = marks.earlier_try_of(claim.instance)
+        if instance is None or not (instance == claim.instance or inputs.adopt):
+            raise NeedsTheHost(
+                f"take over {claim.title}, which an earlier run made (after a crash, or in a recovered "
+                "vault, `adopt: true` keeps it as it is)"
+            )
+        return VaultObjectState(version=newest.version, instance=instance)
+
+    def drift_through_arm(self, vault: ClosedVault, claim: ObjectOperation[VaultKeyInputs]) -> str | None:
+        return super().drift_through_arm(vault, claim) or _enabled_versions(vault, claim.inputs)
+
+    def _warn_if_not_rotated(self, inputs: VaultKeyInputs, newest: Version) -> None:
+        if inputs.enabled and inputs.rotation and newest.expires and newest.expires <= datetime.now(UTC):
+            self.operation.warn(
+                f"The newest version of the key {inputs.name} has expired, and Key Vault has not rotated it. "
+                "Change its `revision` to make a new version."
+            )
+
+    def _require_same_shape(self, objects: Keys, inputs: VaultKeyInputs, latest: Version) -> None:
+        key = objects.client.get_key(inputs.name, latest.version)
+        modulus, curve = getattr(key.key, "n", None), getattr(key.key, "crv", None)
+        size = int.from_bytes(modulus).bit_length() if modulus else None
+        if (key.key_type, size, curve) != (inputs.key_type, inputs.size, inputs.curve):
+            shape = f"size: {size}" if size else f"curve: {getattr(curve, 'value', curve)}"
+            raise Refusal(
+                f"The key {inputs.name} to adopt is not what the stack describes. Set `type: "
+                f"{getattr(key.key_type, 'value', key.key_type)}` and `{shape}` on it."
+            )
+
+
+def _enabled_versions(vault: ClosedVault, inputs: VaultKeyInputs) -> str | None:
+    """Those of a key that should be disabled."""
+    return None if inputs.enabled else wrongly_switched(vault.key_versions(), enabled=False)
+
+
+def _has_outlived_its_date(inputs: VaultKeyInputs) -> bool:
+    return has_outlived(inputs.expires, rotates=inputs.rotation is not None)
+
+
+def _new_expiry(inputs: VaultKeyInputs) -> datetime | None:
+    """Once `expires` has passed, a new version of a rotating key is dated as a rotation would date it."""
+    if not (inputs.rotation and _has_outlived_its_date(inputs)):
+        return inputs.expires
+    days = inputs.rotation.expires_after_days
+    return datetime.now(UTC) + timedelta(days=days) if days else None
+
+
+def _in_the_vault(inputs: VaultKeyInputs) -> Json:
+    return inputs.model_dump(exclude={"adopt", "allow_replace", "disables_every_version"})
+
+
+def _for_arm(inputs: VaultKeyInputs) -> Json:
+    return {
+        "kty": inputs.key_type,
+        "keySize": inputs.size,
+        "curveName": inputs.curve,
+        "keyOps": inputs.operations,
+        "attributes": attributes(inputs.enabled, _new_expiry(inputs), inputs.not_before),
+        "rotationPolicy": _policy_for_arm(_policy(inputs)) if inputs.rotation else None,
+    }
+
+
+def _policy_for_arm(policy: KeyRotationPolicy) -> Json:
+    actions = [
+        {
+            "action": {"type": each.action.lower()},
+            "trigger": without_nulls(
+                {"timeAfterCreate": each.time_after_create, "timeBeforeExpiry": each.time_before_expiry}
+            ),
+        }
+        for each in policy.lifetime_actions
+    ]
+    return {"lifetimeActions": actions, "attributes": without_nulls({"expiryTime": policy.expires_in})}
+
+
+def _policy(inputs: VaultKeyInputs) -> KeyRotationPolicy:
+    rotation = inputs.rotation or Rotation()
+
+    def days(count: int | None) -> str | None:
+        return None if count is None else f"P{count}D"
+
+    notice = days(rotation.notify_before_expiry_days or default_notice_days(rotation.expires_after_days))
+    actions = [KeyRotationLifetimeAction(KeyRotationPolicyAction.notify, time_before_expiry=notice)]
+    # A rotation could give a disabled key a version that is enabled.
+    if inputs.enabled and (rotation.after_days or rotation.before_expiry_days):
+        rotate = KeyRotationLifetimeAction(
+            KeyRotationPolicyAction.rotate,
+            time_after_create=days(rotation.after_days),
+            time_before_expiry=days(rotation.before_expiry_days),
+        )
+        actions.append(rotate)
+    return KeyRotationPolicy(lifetime_actions=actions, expires_in=days(rotation.expires_after_days))
+
+
+def _triggers(policy: KeyRotationPolicy) -> set[tuple[str | None, str | None]]:
+    return {
+        (each.time_after_create, each.time_before_expiry)
+        for each in policy.lifetime_actions
+        if each.action.lower() == "rotate"
+    }

@@ -1,0 +1,76 @@
+"""Notes the current version of another team's key once, so that its rotation replaces nothing of ours."""
+
+from keylatch.azure.client.arm import VAULTS_API
+from keylatch.azure.client.vaults import uses_rbac
+from keylatch.azure.client.worker import ArmLookUp, AzureWorker
+from keylatch.azure.vault.wire import (
+    FIND_KEY,
+    FIND_VAULT,
+    VAULT_KEY_VERSION,
+    FindKeyArguments,
+    FindVaultArguments,
+    FoundKey,
+    FoundVault,
+    VaultKeyVersionInputs,
+    VaultKeyVersionState,
+)
+from keylatch.core.errors import Refusal
+from keylatch.provider.handler import Function, Handler
+
+
+class FindVault(AzureWorker, Function[FindVaultArguments, FoundVault]):
+    type = FIND_VAULT
+
+    def call(self, arguments: FindVaultArguments) -> FoundVault:
+        return self.attempt(
+            f"the vault {arguments.vault} to be looked up", lambda: self._find(arguments.vault)
+        )
+
+    def _find(self, given: str) -> FoundVault:
+        vaults = self.azure.vaults
+        vault_id = given if given.startswith("/") else vaults.id_of(given, self.azure.sign_in.subscription_id)
+        vault = vaults.find(vault_id) if vault_id else None
+        if vault is None:
+            raise Refusal(
+                f"The vault {given} was not found. Check the reference, and that you have Reader on it."
+            )
+        properties = vault["properties"]
+        rules = properties.get("networkAcls") or {}
+        is_public = (properties.get("publicNetworkAccess") or "enabled").lower() == "enabled"
+        is_open = is_public and (rules.get("defaultAction") or "allow").lower() == "allow"
+        return FoundVault(
+            id=vault["id"],
+            name=vault["name"],
+            uri=properties["vaultUri"],
+            location=vault["location"],
+            tenant_id=properties["tenantId"],
+            rbac=uses_rbac(vault),
+            purge_protection=bool(properties.get("enablePurgeProtection")),
+            open_to_all_networks=is_open,
+            admits_trusted_services=is_open
+            or (rules.get("bypass") or "azureservices").lower() == "azureservices",
+        )
+
+
+class FindKey(ArmLookUp, Function[FindKeyArguments, FoundKey]):
+    type = FIND_KEY
+
+    def call(self, arguments: FindKeyArguments) -> FoundKey:
+        key = self.existing("key", arguments.id, VAULTS_API, collection="keys")["properties"]
+        attributes = key.get("attributes") or {}
+        return FoundKey(
+            type=key["kty"],
+            size=key.get("keySize"),
+            operations=key.get("keyOps") or [],
+            enabled=attributes.get("enabled", True),
+            expires=attributes.get("exp"),
+            not_before=attributes.get("nbf"),
+        )
+
+
+class VaultKeyVersion(AzureWorker, Handler[VaultKeyVersionInputs, VaultKeyVersionState]):
+    type = VAULT_KEY_VERSION
+
+    def create(self, inputs: VaultKeyVersionInputs) -> VaultKeyVersionState:
+        key = self.attempt("the key's version", lambda: self.azure.arm.get(inputs.key_id, VAULTS_API))
+        return VaultKeyVersionState(version=key["properties"]["keyUriWithVersion"].rpartition("/")[2])

@@ -1,0 +1,96 @@
+"""One resource's hold on a key, a secret or a certificate, during one operation."""
+
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from keylatch.azure.vault.client.objects import Version
+from keylatch.azure.vault.wire import ObjectInputsT, VaultObjectInputs, VaultObjectState
+from keylatch.core.errors import Refusal
+from keylatch.core.ownership import OwnershipTags, has_disabled_mark, with_disabled_mark
+from keylatch.core.references import ObjectKind
+
+
+def newest_marks(versions: list[Version]) -> OwnershipTags | None:
+    """Tags belong to a version, and one that someone else added has none of ours."""
+    return next(filter(None, (OwnershipTags.in_tags(each.tags) for each in reversed(versions))), None)
+
+
+def in_order(versions: list[Version], known: str | None, recipe: str | None = None) -> list[Version]:
+    """Creation times are whole seconds. Among equals, the version that we wrote last is the newest."""
+
+    def follows_recipe(version: Version) -> bool:
+        marks = OwnershipTags.in_tags(version.tags)
+        return marks is not None and marks.recipe == recipe
+
+    return sorted(versions, key=lambda each: (each.created, follows_recipe(each), each.version == known))
+
+
+def retagged(version: Version, tags: dict[str, str]) -> dict[str, str]:
+    """`tags` for a version that exists, which goes on saying whether a stack disabled it."""
+    return with_disabled_mark(tags, has_disabled_mark(version.tags))
+
+
+def stale_properties(
+    current: Version, inputs: VaultObjectInputs, marks: OwnershipTags, *, is_newest: bool = True
+) -> dict[str, Any]:
+    """By the SDKs' argument names. A date that the stack does not set is left to the vault.
+
+    A version that has a successor may have been disabled by hand because it leaked, so that is left too.
+    """
+    wanted = {
+        "enabled": (current.enabled, inputs.enabled and (is_newest or current.enabled)),
+        "expires_on": (current.expires, inputs.expires or current.expires),
+        "not_before": (current.not_before, inputs.not_before or current.not_before),
+        "tags": (dict(current.tags), retagged(current, inputs.tags | marks.as_tags())),
+    }
+    return {name: value for name, (found, value) in wanted.items() if found != value}
+
+
+@dataclass(frozen=True)
+class ObjectOperation(Generic[ObjectInputsT]):
+    kind: ObjectKind
+    inputs: ObjectInputsT
+    stack: str
+    instance: str
+    recipe: str
+    old_inputs: ObjectInputsT | None = None
+    state: VaultObjectState | None = None
+    """Both are None during a create."""
+
+    @property
+    def title(self) -> str:
+        return f"the {self.kind.noun} {self.inputs.name}"
+
+    @property
+    def known(self) -> str | None:
+        """The version in state."""
+        return self.state.version if self.state else None
+
+    def marks(self, versions: list[Version]) -> OwnershipTags:
+        """What the object's tags should say, given what they say now."""
+        found = newest_marks(versions)
+        holders = found.instances if found and self.shares(found) else ()
+        return OwnershipTags(self.stack, holders, self.recipe).joined_by(self.instance)
+
+    def made_as_asked(self, versions: list[Version]) -> bool:
+        """An object without marks is being adopted, and what it holds is kept."""
+        marks = newest_marks(versions)
+        return marks is None or marks.recipe == self.recipe
+
+    def require_ours(self, versions: list[Version], state: str = "existing") -> None:
+        inputs = self.inputs
+        if versions[-1].managed:
+            raise Refusal(
+                f"A certificate in {inputs.vault_uri} occupies the name {inputs.name}. Choose another."
+            )
+        marks = newest_marks(versions)
+        ours = self.shares(marks) if marks else any(each.version == self.known for each in versions)
+        if not (ours or inputs.adopt):
+            owner = f"belongs to the stack {marks.stack}" if marks else "was not made by this stack"
+            raise Refusal(
+                f"The {state} {self.kind.noun} {inputs.name} in {inputs.vault_uri} {owner}, "
+                "and was left as it is. Set `adopt: true` to take it over, or choose another name."
+            )
+
+    def shares(self, marks: OwnershipTags) -> bool:
+        return marks.stack == self.stack or self.instance in marks.instances

@@ -1,0 +1,143 @@
+"""A secret. A generated value exists in this process for one request, and after that in the vault alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from keylatch.azure.vault import passwords
+from keylatch.azure.vault.client.arm_objects import attributes
+from keylatch.azure.vault.client.objects import Secrets, Version
+from keylatch.azure.vault.handlers.base import VaultObjectHandler
+from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
+from keylatch.azure.vault.handlers.operation import ObjectOperation
+from keylatch.azure.vault.handlers.secret_values import (
+    holds_the_value,
+    is_due_for_revision,
+    value_hash,
+    was_kept,
+)
+from keylatch.azure.vault.wire import VAULT_SECRET, Generate, VaultObjectState, VaultSecretInputs
+from keylatch.core.ownership import has_disabled_mark
+from keylatch.provider.values import Change
+
+
+class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
+    type = VAULT_SECRET
+    objects_class = Secrets
+    made_from = ()
+
+    def update(
+        self, inputs: VaultSecretInputs, old_inputs: VaultSecretInputs, state: VaultObjectState
+    ) -> VaultObjectState:
+        updated = super().update(inputs, old_inputs, state)
+        if inputs.value is not None or updated.version != state.version:
+            return updated
+        was = old_inputs.value
+        kept = state.kept_value_hash if was is None else value_hash(was.get_secret_value(), state)
+        return updated.model_copy(update={"kept_value_hash": kept})
+
+    def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
+        is_generated = change.new("generate") is not None
+        if state and is_generated and change.touches("generate") and not change.touches("revision"):
+            self.operation.warn(
+                f"The secret {change.old('name')} keeps its value. These `generate` settings apply from its "
+                "next `revision`: change that to get a new value."
+            )
+        return super().preview(change, state)
+
+    def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
+        value = change.new("value")
+        keeps_value = value is None or (state is not None and was_kept(value, state))
+        causes = super().new_version_causes(change, state)
+        return [field for field in causes if not (field == "value" and keeps_value)]
+
+    def write(self, objects: Secrets, inputs: VaultSecretInputs, tags: dict[str, str]) -> str:
+        secret = objects.client.set_secret(
+            inputs.name,
+            _new_value(inputs),
+            enabled=inputs.enabled,
+            content_type=inputs.content_type,
+            expires_on=inputs.expires,
+            not_before=inputs.not_before,
+            tags=tags,
+        )
+        return Version.of(secret.properties).version
+
+    def version_to_keep(
+        self, objects: Secrets, claim: ObjectOperation[VaultSecretInputs], versions: list[Version]
+    ) -> Version | None:
+        """A generated secret keeps whatever value it has, even one that an operator set."""
+        inputs, latest = claim.inputs, versions[-1]
+        if is_due_for_revision(claim, versions):
+            return None
+        if inputs.value is None or holds_the_value(latest, claim):
+            return latest
+        # A disabled secret refuses to be read, so its value cannot be compared.
+        stored = objects.client.get_secret(inputs.name, latest.version).value if latest.enabled else None
+        return latest if stored == inputs.value.get_secret_value() else None
+
+    def finish(self, objects: Secrets, claim: ObjectOperation[VaultSecretInputs], version: str) -> None:
+        inputs = claim.inputs
+        current = next((each for each in objects.versions(inputs.name) if each.version == version), None)
+        if current and (current.content_type or "") != (inputs.content_type or ""):
+            objects.update(inputs.name, version, content_type=inputs.content_type or "")
+
+    def differences(
+        self, objects: Secrets, inputs: VaultSecretInputs, current: Version, latest: Version
+    ) -> str | None:
+        if inputs.value is not None and latest is not current:
+            return "its value was set outside this stack"
+        if (current.content_type or "") != (inputs.content_type or ""):
+            return "its content type was changed"
+        return None
+
+    def write_through_arm(
+        self, vault: ClosedVault, claim: ObjectOperation[VaultSecretInputs]
+    ) -> VaultObjectState:
+        inputs, newest = claim.inputs, vault.newest
+        # ARM shows no older version, so one that an operator added hides our marks.
+        if newest and (vault.marks or claim.state is None):
+            claim.require_ours([newest])
+        if newest:
+            self._mind_older_versions(newest, claim)
+        properties = {
+            "attributes": attributes(inputs.enabled, inputs.expires, inputs.not_before),
+            "contentType": inputs.content_type or ("" if newest and newest.content_type else None),
+        }
+        if newest is None or _needs_a_new_value(newest, claim):
+            written = vault.put({**properties, "value": _new_value(inputs)})
+        else:
+            written = vault.patch(properties)
+        return VaultObjectState(version=written.version, instance=claim.instance)
+
+    def drift_through_arm(self, vault: ClosedVault, claim: ObjectOperation[VaultSecretInputs]) -> str | None:
+        if vault.newest is None:
+            return "it was deleted"
+        if vault.newest.version != claim.known:
+            if vault.newest.enabled and not claim.inputs.enabled:
+                return "its newest version is enabled"
+            return None if claim.inputs.value is None else "its value was set outside this stack"
+        return None if vault.is_up_to_date() else "its properties were changed outside this stack"
+
+    def _mind_older_versions(self, newest: Version, claim: ObjectOperation[VaultSecretInputs]) -> None:
+        """ARM neither shows nor changes them."""
+        inputs, old = claim.inputs, claim.old_inputs
+        if not inputs.enabled and (newest.enabled or (old and old.enabled)):
+            raise NeedsTheHost(f"disable the older versions of {claim.title}")
+        if inputs.enabled == has_disabled_mark(newest.tags):
+            self.operation.warn(
+                f"The vault is closed to this machine, so older versions of {claim.title}, if it has any, "
+                f"may still be {'disabled' if inputs.enabled else 'enabled'}. Run `pulumi up --refresh` "
+                "from a network that the vault admits."
+            )
+
+
+def _needs_a_new_value(newest: Version, claim: ObjectOperation[VaultSecretInputs]) -> bool:
+    is_configured = claim.inputs.value is not None
+    return is_due_for_revision(claim, [newest]) or (is_configured and not holds_the_value(newest, claim))
+
+
+def _new_value(inputs: VaultSecretInputs) -> str:
+    if inputs.value is not None:
+        return inputs.value.get_secret_value()
+    generate = inputs.generate or Generate()
+    return passwords.generate(generate.length, generate.characters)

@@ -1,0 +1,263 @@
+"""A vault's keys, secrets and certificates."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from keylatch.azure.vault.key_types import (
+    DEFAULT_CURVE,
+    DEFAULT_SIZE,
+    ROTATION_MARGIN_DAYS,
+    ROTATION_NEEDS_AN_EXPIRY,
+    Curve,
+    KeyOperation,
+    KeySize,
+    KeyType,
+    operations_of,
+)
+from keylatch.core import names
+from keylatch.core.errors import Refusal
+from keylatch.core.fields import SecretKey, Time, named
+from keylatch.core.spec import Entry, Tags
+from keylatch.core.times import format_time
+from keylatch.stack.model import Settings, StackContext
+
+_MOST_TAGS = 12
+MOST_SECRET_BYTES = 25 * 1024
+# RFC 5280, `ub-common-name`.
+_LONGEST_COMMON_NAME = 64
+
+
+class ObjectSettings(Entry, Settings):
+    name: Annotated[str, named(names.VAULT_OBJECT)] | None = None
+    """Its name in the vault. Left out: `renamedFrom`, or else the entry's name."""
+    adopt: bool = False
+    """Takes over an object of this name that the stack did not make, which is otherwise refused."""
+    allow_replace: bool = False
+    """Lets an edit go through that would otherwise be refused because it loses this object."""
+    tags: Tags = {}
+    """At most 12, since Key Vault takes 15 and three named `keylatch-*` are added."""
+    enabled: bool = True
+    """Whether it can be used. `false` disables every version."""
+    revision: str | int | None = None
+    """Any change to this makes a new version. Left out: only a change of content does."""
+
+    def name_in_vault(self, entry: str) -> str:
+        return self.name or self.first_name(entry)
+
+    def fixed_name(self, entry: str) -> str:
+        return self.name_in_vault(entry)
+
+    def check_in_stack(self, at: StackContext) -> None:
+        if len(self.tags) > _MOST_TAGS:
+            (at / "tags").refuse(
+                f"These are {len(self.tags)} tags. Keep {_MOST_TAGS}: Key Vault takes 15, and three are ours."
+            )
+        for name, value in self.tags.items():
+            if name.lower().startswith("keylatch-"):
+                (at / "tags" / name).refuse("Tags named keylatch-* say who owns the object. Rename this one.")
+            if not 0 < len(name) <= 256 or len(value) > 256:
+                (at / "tags" / name).refuse(
+                    "A tag needs a name, and name and value take 256 characters each."
+                )
+
+
+class _Dated(ObjectSettings):
+    expires: Time | None = None
+    """When it stops being valid. Left out: never."""
+    not_before: Time | None = None
+    """When it starts being valid. Left out: at once."""
+
+    def check_in_stack(self, at: StackContext) -> None:
+        super().check_in_stack(at)
+        if not self.expires:
+            return
+        expires = format_time(self.expires)
+        if self.not_before and self.not_before >= self.expires:
+            (at / "notBefore").refuse(
+                f"{format_time(self.not_before)} is not before `expires`, {expires}. Move one of them."
+            )
+        if self.expires <= datetime.now(UTC):
+            self._warn_of_expiry(expires, at / "expires")
+
+    def _warn_of_expiry(self, expires: str, at: StackContext) -> None:
+        at.warn(f"{expires} has passed. Give a later time to go on using this.")
+
+
+class RotationSettings(Settings):
+    """When Key Vault makes a new version of a key."""
+
+    after_days: int | None = Field(default=None, ge=ROTATION_MARGIN_DAYS)
+    """Rotates this long after a version was made. Give this or `beforeExpiryDays`."""
+    before_expiry_days: int | None = Field(default=None, ge=ROTATION_MARGIN_DAYS)
+    """Rotates this long before a version expires. Needs `expiresAfterDays`, and `expires` on the key."""
+    expires_after_days: int | None = Field(default=None, ge=28)
+    """How long each new version is valid. Left out: for ever."""
+    notify_before_expiry_days: int | None = Field(default=None, ge=ROTATION_MARGIN_DAYS)
+    """When Event Grid is told of a coming expiry. Needs `expiresAfterDays`. Left out: up to 30 days."""
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        self.require_one_of("after_days", "before_expiry_days")
+        if not self.expires_after_days and (self.before_expiry_days or self.notify_before_expiry_days):
+            raise Refusal("Days before expiry need an expiry to count from. Add `expiresAfterDays`.")
+        return self
+
+    def check_in_stack(self, at: StackContext) -> None:
+        if not self.expires_after_days:
+            return
+        most = self.expires_after_days - ROTATION_MARGIN_DAYS
+        for key, days in self.model_dump(by_alias=True, exclude={"expires_after_days"}).items():
+            if days and days > most:
+                (at / key).refuse(
+                    f"{days} is within {ROTATION_MARGIN_DAYS} days of `expiresAfterDays`, or beyond it, "
+                    f"which Key Vault refuses. Use at most {most}."
+                )
+
+
+class KeySettings(_Dated):
+    """A key that the vault makes and never gives out."""
+
+    type: KeyType = "RSA"
+    """The HSM types need `sku: premium`. An EC key can only sign and verify."""
+    size: KeySize = DEFAULT_SIZE
+    """Bits of an RSA key."""
+    curve: Curve = DEFAULT_CURVE
+    """The curve of an EC key."""
+    operations: tuple[KeyOperation, ...] | None = Field(default=None, min_length=1)
+    """What it may be used for. Left out: all that its type can do."""
+    rotation: RotationSettings | None = None
+    """Automatic rotation. Left out: none."""
+
+    @property
+    def is_rsa(self) -> bool:
+        return self.type.startswith("RSA")
+
+    @property
+    def allowed_operations(self) -> tuple[KeyOperation, ...]:
+        return self.operations or operations_of(self.type)
+
+    def _warn_of_expiry(self, expires: str, at: StackContext) -> None:
+        """With `beforeExpiryDays` the date passing is the plan: Key Vault has rotated ahead of it."""
+        if self.rotation is None:
+            super()._warn_of_expiry(expires, at)
+        elif not self.rotation.before_expiry_days:
+            at.warn(f"{expires} has passed. Unless the key has rotated since, give a later time.")
+
+    def check_in_stack(self, at: StackContext) -> None:
+        super().check_in_stack(at)
+        counts_from_expiry = self.rotation and self.rotation.before_expiry_days
+        if counts_from_expiry and not self.expires and not (at / "expires").failed_validation:
+            (at / "rotation" / "beforeExpiryDays").refuse(ROTATION_NEEDS_AN_EXPIRY)
+        if (at / "type").failed_validation:
+            return
+        for key in self.given("curve" if self.is_rsa else "size"):
+            (at / key).refuse(f"An {self.type} key has no {key}. Remove it, or change `type`.")
+        for index, operation in enumerate(self.operations or ()):
+            if operation not in operations_of(self.type):
+                (at / "operations" / index).refuse(
+                    f"An EC key cannot {operation}. Use sign and verify, or RSA."
+                )
+
+
+class GenerateSettings(Settings):
+    """A random value, made during `up` and kept until `revision` changes. It never enters the state."""
+
+    length: int = Field(default=32, ge=8, le=4096)
+    """How many characters."""
+    characters: Literal["alphanumeric", "symbols", "hex"] = "alphanumeric"
+    """`symbols` is letters, digits and `-._~`."""
+
+
+class SecretSettings(_Dated):
+    """A secret, from encrypted config or generated."""
+
+    from_config: SecretKey | None = None
+    """The encrypted config key that holds the value. Give this or `generate`."""
+    generate: GenerateSettings | None = None
+    """Makes a random value. Give this or `fromConfig`."""
+    content_type: str | None = Field(default=None, max_length=255)
+    """A hint for those who read it, like `application/json`. Left out: none."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        self.require_one_of("from_config", "generate")
+        return self
+
+    def check_in_stack(self, at: StackContext) -> None:
+        super().check_in_stack(at)
+        value = at.config.secret(self.from_config) if self.from_config else None
+        if value and len(value.encode()) > MOST_SECRET_BYTES:
+            (at / "fromConfig").refuse("The value is larger than the 25 KB that Key Vault takes. Split it.")
+
+
+class CertificateSettings(ObjectSettings):
+    """A certificate, self-signed or imported. It also occupies the key and the secret of its name."""
+
+    dns_names: tuple[Annotated[str, named(names.DNS_NAME)], ...] = ()
+    """The hosts that a self-signed certificate is for. Give these, `subject` or `fromConfig`."""
+    subject: str | None = None
+    """A distinguished name, like `CN=app.example.com`. Left out: the first of `dnsNames`."""
+    validity_months: int = Field(default=12, ge=1, le=1200)
+    """How long each version is valid."""
+    key_type: Literal["RSA", "EC"] = "RSA"
+    """The kind of its key."""
+    key_size: KeySize = DEFAULT_SIZE
+    """Bits of an RSA key."""
+    curve: Curve = DEFAULT_CURVE
+    """The curve of an EC key."""
+    format: Literal["pem", "pkcs12"] = "pem"
+    """The form in which readers get it with its private key."""
+    auto_renew: bool = True
+    """Lets Key Vault renew it before it expires."""
+    from_config: SecretKey | None = None
+    """The encrypted config key to import: PEM with key and chain, or base64 PFX. Left out: self-signed."""
+    password_from_config: SecretKey | None = None
+    """The encrypted config key that holds the imported file's password. Left out: it has none."""
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not (self.from_config or self.dns_names or self.subject):
+            raise Refusal(
+                "Give `dnsNames` or `subject` for a self-signed one, or `fromConfig` to import one."
+            )
+        return self
+
+    def check_in_stack(self, at: StackContext) -> None:
+        super().check_in_stack(at)
+        if self.from_config:
+            self._check_imported(self.from_config, at)
+            return
+        for key in self.given("password_from_config"):
+            (at / key).refuse(
+                "Only an imported certificate has a password. Add `fromConfig`, or remove this."
+            )
+        if not (at / "keyType").failed_validation:
+            for key in self.given("curve" if self.key_type == "RSA" else "key_size"):
+                (at / key).refuse(f"An {self.key_type} key has no {key}. Remove it, or change `keyType`.")
+        if self.subject and "=" not in self.subject:
+            (at / "subject").refuse(f"{self.subject!r} is no distinguished name. Write 'CN={self.subject}'.")
+        if not self.subject and len(self.dns_names[0]) > _LONGEST_COMMON_NAME and at.has_no_errors:
+            (at / "dnsNames" / 0).refuse(
+                f"The first name is also the subject, which takes {_LONGEST_COMMON_NAME} characters. "
+                "Put a shorter name first, or give a `subject`."
+            )
+
+    def _check_imported(self, source: str, at: StackContext) -> None:
+        shaping = ("dns_names", "subject", "validity_months", "key_type", "key_size", "curve", "format")
+        for key in self.given(*shaping, "auto_renew"):
+            (at / key).refuse(
+                "This shapes a self-signed certificate, and `fromConfig` imports one. Remove it."
+            )
+        value = at.config.secret(source)
+        password = at.config.secret(self.password_from_config) if self.password_from_config else ""
+        if not value or password is None:
+            return
+        # Loading cryptography takes time that only this case should pay.
+        from keylatch.azure.vault.certificates import read_certificate
+
+        with (at / "fromConfig").checking():
+            expires = read_certificate(value, password).expires
+            if expires <= datetime.now(UTC):
+                (at / "fromConfig").warn(f"The certificate expired on {expires:%Y-%m-%d}. Set a new one.")

@@ -1,0 +1,252 @@
+"""The properties of the step that removes from a vault whatever access its stack does not declare."""
+
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field, SecretStr
+
+from keylatch.azure.access.wire import CreatorGrantState
+from keylatch.azure.vault.key_types import DEFAULT_CURVE, DEFAULT_SIZE, KeyType
+from keylatch.core.references import ObjectKind
+from keylatch.core.wire import FunctionType, GateState, Properties, ResourceType, State
+
+
+class AtVault(Properties):
+    vault_id: str
+    vault_uri: str
+
+
+VAULT_NAME_GATE = ResourceType("keylatch:azure:VaultNameGate", AtVault, GateState)
+
+
+class VaultDeployerGateInputs(AtVault):
+    kinds: list[ObjectKind]
+    through_group: bool
+    """A group is among the deployers, so a caller with no grant of its own may still be one."""
+    watched: list[str]
+    """Changes when a deployer's grant or the firewall does."""
+
+
+VAULT_DEPLOYER_GATE = ResourceType("keylatch:azure:VaultDeployerGate", VaultDeployerGateInputs, GateState)
+
+
+class VaultCreatorGrantInputs(Properties):
+    vault_id: str
+    rbac: bool
+    wanted: bool
+    """False when the stack lists its deployers."""
+    policy_holders: list[str]
+    """Principals whose one access policy the stack declares, which this grant must leave alone."""
+    operators: list[str] = Field(default_factory=list)
+    """Principals to whom the stack assigns Secrets Officer, which Azure would refuse this grant as well."""
+    deployers: list[str] = Field(default_factory=list)
+    """With access policies: those who are listed."""
+    through_group: bool = False
+    """A group is among `deployers`."""
+    exclusive: bool = False
+    """The vault has `exclusiveAccess`. Without it, a refresh of this grant warns of roles given by hand."""
+
+
+VAULT_CREATOR_GRANT = ResourceType(
+    "keylatch:azure:VaultCreatorGrant", VaultCreatorGrantInputs, CreatorGrantState
+)
+
+
+class VaultNameClaimInputs(Properties):
+    vault_name: str
+    location: str
+    resource_group: str
+    recover: bool
+    watched: str
+    """Changes with the vault's settings, so that a later update is not sent as a recovery."""
+    retention_days: int | None = None
+    purge_protection: bool | None = None
+    """Both are given with `recover`, since a vault comes back with its own and Azure changes neither."""
+
+
+class VaultNameClaimState(State):
+    create_mode: Literal["default", "recover"]
+    deleted_at: str = ""
+    """When the vault that it last set out to recover was deleted. That tells one recovery from the next."""
+
+
+VAULT_NAME_CLAIM = ResourceType("keylatch:azure:VaultNameClaim", VaultNameClaimInputs, VaultNameClaimState)
+
+
+class VaultRecoveryInputs(Properties):
+    vault_id: str
+    deleted_at: str = ""
+    """From the name's claim. Empty if it has recovered nothing."""
+    properties: dict[str, Any]
+    """The vault's, as ARM takes them."""
+    tags: dict[str, str] = Field(default_factory=dict)
+
+
+VAULT_RECOVERY = ResourceType("keylatch:azure:VaultRecovery", VaultRecoveryInputs, State)
+
+
+class FindVaultArguments(Properties):
+    vault: str
+    """An ARM id, or a vault's name."""
+
+
+class FoundVault(Properties):
+    id: str
+    name: str
+    uri: str
+    location: str
+    tenant_id: str
+    rbac: bool
+    purge_protection: bool
+    open_to_all_networks: bool
+    admits_trusted_services: bool
+
+
+FIND_VAULT = FunctionType("keylatch:azure:findVault", FindVaultArguments, FoundVault)
+
+
+Characters = Literal["alphanumeric", "symbols", "hex"]
+
+
+class VaultObjectInputs(AtVault):
+    name: str
+    enabled: bool = True
+    disables_every_version: bool = False
+    """Set with `enabled: false`. State without it is from a release that left older versions enabled."""
+    tags: dict[str, str] = Field(default_factory=dict)
+    expires: datetime | None = None
+    not_before: datetime | None = None
+    revision: str = ""
+    adopt: bool = False
+    allow_replace: bool = False
+
+
+ObjectInputsT = TypeVar("ObjectInputsT", bound=VaultObjectInputs)
+
+
+class VaultObjectState(State):
+    version: str
+    instance: str
+    """This resource's token among the object's ownership tags."""
+    kept_value_hash: str = ""
+    """Of a secret's configured value that `generate` has kept, so that undoing the edit writes nothing."""
+
+
+class Rotation(Properties):
+    """When Key Vault makes a new version of a key by itself."""
+
+    after_days: int | None = None
+    before_expiry_days: int | None = None
+    expires_after_days: int | None = None
+    notify_before_expiry_days: int | None = None
+
+
+class VaultKeyInputs(VaultObjectInputs):
+    key_type: KeyType
+    size: int | None = None
+    curve: str | None = None
+    operations: list[str]
+    rotation: Rotation | None = None
+
+
+class Generate(Properties):
+    """A random value that the plugin makes and sends to the vault alone."""
+
+    length: int = 32
+    characters: Characters = "alphanumeric"
+
+
+class VaultSecretInputs(VaultObjectInputs):
+    value: SecretStr | None = None
+    generate: Generate | None = None
+    content_type: str | None = None
+
+
+class SelfSigned(Properties):
+    """A certificate that Key Vault issues itself. The subject defaults to the first DNS name."""
+
+    dns_names: list[str] = Field(default_factory=list)
+    subject: str | None = None
+    validity_months: int = 12
+    key_type: Literal["RSA", "EC"] = "RSA"
+    key_size: int = DEFAULT_SIZE
+    curve: str = DEFAULT_CURVE
+    format: Literal["pem", "pkcs12"] = "pem"
+    auto_renew: bool = True
+
+
+class VaultCertificateInputs(VaultObjectInputs):
+    self_signed: SelfSigned | None = None
+    value: SecretStr | None = None
+    password: SecretStr | None = None
+
+
+VAULT_KEY = ResourceType("keylatch:azure:VaultKey", VaultKeyInputs, VaultObjectState)
+
+VAULT_SECRET = ResourceType(
+    "keylatch:azure:VaultSecret", VaultSecretInputs, VaultObjectState, secret_outputs=("kept_value_hash",)
+)
+
+VAULT_CERTIFICATE = ResourceType("keylatch:azure:VaultCertificate", VaultCertificateInputs, VaultObjectState)
+
+
+class VaultKeyVersionInputs(Properties):
+    key_id: str
+    """The key's ARM id."""
+
+
+class VaultKeyVersionState(State):
+    version: str
+
+
+VAULT_KEY_VERSION = ResourceType(
+    "keylatch:azure:VaultKeyVersion", VaultKeyVersionInputs, VaultKeyVersionState
+)
+
+
+class FindKeyArguments(Properties):
+    id: str
+    """The key's ARM id."""
+
+
+class FoundKey(Properties):
+    type: str
+    size: int | None = None
+    operations: list[str]
+    enabled: bool
+    expires: int | None = None
+    not_before: int | None = None
+    """Both in seconds since the epoch."""
+
+
+FIND_KEY = FunctionType("keylatch:azure:findKey", FindKeyArguments, FoundKey)
+
+
+class DeclaredGrant(Properties):
+    """A role or, without one, an access policy."""
+
+    principal_ids: list[str]
+    path: str = ""
+    """The role's scope below the vault's, like `/keys/disks`."""
+    role_id: str = ""
+    permissions: list[str] | None = None
+    """All that the policy may hold. None where the provider's own resource keeps it exact."""
+    application_id: str = ""
+    """For a policy that admits the principal only through that application."""
+
+
+class VaultExclusiveAccessInputs(Properties):
+    vault_id: str
+    rbac: bool
+    """As declared. In a preview the vault may still be in the other mode."""
+    declared: list[DeclaredGrant]
+
+
+class VaultExclusiveAccessState(State):
+    found: dict[str, str] = Field(default_factory=dict)
+    """What the last refresh found, which the next `up` removes: each grant in words, by its id."""
+
+
+VAULT_EXCLUSIVE_ACCESS = ResourceType(
+    "keylatch:azure:VaultExclusiveAccess", VaultExclusiveAccessInputs, VaultExclusiveAccessState
+)

@@ -1,0 +1,176 @@
+"""A point-to-site OpenVPN gateway whose users sign in with Microsoft Entra.
+
+Builds a public address, across zones where the region has them, and the gateway behind a guard.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+from pulumi_azure_native import network
+
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import region_of
+from keylatch.azure.base.updates import update_is_due
+from keylatch.azure.base.wire import ById
+from keylatch.azure.network.subnet import Subnet
+from keylatch.azure.resource_group.component import ResourceGroup, Tags, placement
+from keylatch.azure.vpn import spec as vpn
+from keylatch.azure.vpn.wire import FIND_VPN_GATEWAY
+from keylatch.core.cidrs import parse_range
+from keylatch.core.component import Component
+from keylatch.core.errors import Refusal
+from keylatch.core.guard import Forecast, Guard
+from keylatch.core.references import ArmId
+from keylatch.core.resources import look_up, refusing
+from keylatch.core.state import Deployed
+from keylatch.rules.subnet_uses import VPN_GATEWAY
+
+_GATEWAY = "azure-native:network:VirtualNetworkGateway"
+_GENERATION = "vpnGatewayGeneration"
+_LOSS = "Nobody could connect for about an hour, and every user would need a new profile."
+
+
+@dataclass(frozen=True, kw_only=True)
+class VpnGatewayArgs:
+    resource_group: ResourceGroup
+    """The network's own: Azure keeps a gateway nowhere else."""
+    subnet: Subnet
+    """One that was planned for `VPN_GATEWAY`."""
+    client_addresses: str = vpn.DEFAULT_CLIENT_ADDRESSES
+    """The range that clients get their addresses from."""
+    routes: Sequence[str] = ()
+    """What clients send through the tunnel, beside the network's own ranges."""
+    sku: vpn.Sku = "VpnGw1AZ"
+    audience: pulumi.Input[str] | None = None
+    """An application that limits who connects. Defaults to Microsoft's, which admits the whole tenant."""
+    name: str | None = None
+    """Defaults to the component's name with a random suffix."""
+    allow_replace: bool = False
+    tags: Tags | None = None
+
+
+class VpnGateway(Component):
+    id: pulumi.Output[str]
+    name: pulumi.Output[str]
+
+    def __init__(self, name: str, args: VpnGatewayArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("keylatch:azure:VpnGateway", name, opts)
+        with refusing(f"The VPN gateway {name}"):
+            _check(name, args)
+        group = args.resource_group
+        region = region_of(self, group.location)
+        cloud = region.apply(lambda found: found.cloud)
+        tenant_id = azure_plugin(self).selector("tenant_id")
+        subnet_id = args.subnet.use_for(VPN_GATEWAY, by=f"the VPN gateway {name}", location=group.location)
+        deployed = self.deployed_child(f"{name}-", _GATEWAY)
+        guard = Guard(
+            self,
+            name,
+            deployed_id=deployed.id if deployed else None,
+            subject="the VPN gateway",
+            loss=_LOSS,
+            identifying={
+                **placement(group, args.name),
+                "subnet": Forecast(subnet_id.apply(str.lower), args.subnet.expected_id),
+            },
+            allow_replace=args.allow_replace,
+            provider=azure_plugin(self),
+        )
+        generation = self._generation_to_keep(args, deployed)
+
+        self.address = network.PublicIPAddress(
+            f"{name}-",
+            resource_group_name=group.name,
+            location=group.location,
+            sku=network.PublicIPAddressSkuArgs(name="Standard"),
+            public_ip_allocation_method="Static",
+            zones=region.apply(lambda found: found.zones or None),
+            tags=args.tags,
+            # A region can gain zones, and an address cannot.
+            opts=guard.options().merge(pulumi.ResourceOptions(ignore_changes=["zones"])),
+        )
+        settings: dict[str, Any] = {
+            "gateway_type": "Vpn",
+            "vpn_type": "RouteBased",
+            "sku": {"name": args.sku, "tier": args.sku},
+            "active_active": False,
+            "enable_bgp": False,
+            "ip_configurations": [
+                {
+                    "name": "default",
+                    "private_ip_allocation_method": "Dynamic",
+                    "public_ip_address": {"id": self.address.id},
+                    "subnet": {"id": pulumi.Output.all(subnet_id, group.name).apply(_beside)},
+                }
+            ],
+            "custom_routes": {"address_prefixes": list(args.routes)},
+            "vpn_client_configuration": {
+                "vpn_client_address_pool": {"address_prefixes": [args.client_addresses]},
+                "vpn_client_protocols": ["OpenVPN"],
+                "vpn_authentication_types": ["AAD"],
+                "aad_tenant": pulumi.Output.concat(cloud.login, "/", tenant_id),
+                # Without the last slash the gateway is made, and nobody can sign in.
+                "aad_issuer": pulumi.Output.concat(cloud.token_issuer, "/", tenant_id, "/"),
+                "aad_audience": args.audience or cloud.vpn_audience,
+            },
+            "tags": args.tags,
+        }
+        is_resting = generation and not update_is_due(
+            network.VirtualNetworkGateway,
+            deployed,
+            settings,
+            apart_from=[_GENERATION, "virtualNetworkGatewayName"],
+        )
+        # Azure changes neither in place.
+        replacing = ["ipConfigurations[*].subnet", *([] if generation else ["sku", _GENERATION])]
+        options = pulumi.ResourceOptions(
+            ignore_changes=[_GENERATION] if is_resting else [],
+            replace_on_changes=replacing if args.allow_replace else [],
+            # A network holds one VPN gateway at a time.
+            delete_before_replace=True,
+        )
+        self.gateway = network.VirtualNetworkGateway(
+            f"{name}-",
+            virtual_network_gateway_name=args.name,
+            resource_group_name=group.name,
+            location=group.location,
+            vpn_gateway_generation=generation or vpn.generation_of(args.sku),
+            **settings,
+            opts=guard.options().merge(options),
+        )
+        self.id, self.name = self.gateway.id, self.gateway.name
+        self.register_outputs({"id": self.id})
+
+    def _generation_to_keep(self, args: VpnGatewayArgs, deployed: Deployed | None) -> str | None:
+        """The running gateway's, unless it takes a new gateway to have this size."""
+        running = deployed and look_up(FIND_VPN_GATEWAY, ById(id=deployed.id), azure_plugin(self))
+        if not (running and running.generation):
+            return None
+        if vpn.can_resize(running.generation, running.sku, args.sku):
+            return running.generation
+        if args.allow_replace:
+            return None
+        raise pulumi.RunError(
+            f"This edit would replace the VPN gateway, because `sku` changes from {running.sku} to "
+            f"{args.sku}, which its {running.generation} lacks. {_LOSS} Set `sku` to {running.sku}, or set "
+            "`allowReplace: true` on it for one `up` if you mean it."
+        )
+
+
+def _check(name: str, args: VpnGatewayArgs) -> None:
+    vpn.GATEWAY.check_entry(name, args.name)
+    # Clients get IPv4 addresses, which a network's IPv6 ranges cannot overlap.
+    ranges = [*(each for each in args.subnet.address_space if ":" not in each), *args.routes]
+    for problem in vpn.client_address_problems(
+        parse_range(args.client_addresses), [*map(parse_range, ranges)]
+    ):
+        raise Refusal(problem)
+
+
+def _beside(values: list[str]) -> str:
+    subnet_id, group_name = values
+    with refusing():
+        vpn.check_group(ArmId.parse(subnet_id), group_name)
+    return subnet_id

@@ -1,0 +1,14 @@
+"""The look-up of a deployed VPN gateway."""
+
+from keylatch.azure.base.wire import ById
+from keylatch.core.wire import FunctionType, Properties
+
+
+class FoundVpnGateway(Properties):
+    """All empty when there is none."""
+
+    sku: str = ""
+    generation: str = ""
+
+
+FIND_VPN_GATEWAY = FunctionType("keylatch:azure:findVpnGateway", ById, FoundVpnGateway)

@@ -1,1 +1,0 @@
-"""Credentials and thin clients over the official SDKs."""

@@ -1,1 +1,0 @@
-"""AWS sign-in and clients."""

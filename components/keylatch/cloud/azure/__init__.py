@@ -1,1 +1,0 @@
-"""Azure sign-in and clients."""

@@ -1,0 +1,141 @@
+"""What every Keylatch component has in common."""
+
+from collections.abc import Sequence
+
+import pulumi
+
+from keylatch.core.consent import HOLDERS
+from keylatch.core.providers import KeylatchProvider
+from keylatch.core.resources import refusing
+from keylatch.core.review import current_review
+from keylatch.core.state import Deployed
+from keylatch.core.wire import Deletion, EntryNames
+
+
+class Component(pulumi.ComponentResource):
+    """A renamed component keeps the Pulumi name that it has in state, and its children's begin with that."""
+
+    def __init__(
+        self,
+        token: str,
+        entry: str,
+        opts: pulumi.ResourceOptions | None,
+        *,
+        renamed_from: str | None = None,
+        prefix: str = "",
+    ) -> None:
+        opts = opts or pulumi.ResourceOptions()
+        self._review = current_review()
+        aliased = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]
+        former = [each for each in (renamed_from, *aliased) if isinstance(each, str)]
+        with refusing():
+            self._names = self._review.history.names.resolve(
+                token, prefix, entry, former, lambda name: bool(self._find(token, prefix + name, opts))
+            )
+        self._deployed = self._find(token, prefix + self._names.name, opts)
+        above = opts.parent.type_chain if isinstance(opts.parent, Component) else _type_of(opts.parent)
+        self.type_chain: str = f"{above}${token}"
+        """The types in its URN, as far up as a program can tell them."""
+        self._owner = opts.parent if isinstance(opts.parent, Component) else None
+        if self._owner is None:
+            opts = opts.merge(pulumi.ResourceOptions(transformations=[self._admit]))
+        super().__init__(token, prefix + self._names.name, None, opts)
+
+    @property
+    def entry(self) -> str:
+        """What the program calls it now, for messages."""
+        return self._names.entry
+
+    @property
+    def is_protected(self) -> bool:
+        """By its own `protect` or by a parent's. The SDK has no public way to read the inherited option."""
+        return bool(self._protect)
+
+    def child_options(
+        self,
+        *depends_on: pulumi.Resource,
+        provider: KeylatchProvider | None = None,
+        formerly: Sequence[str] = (),
+    ) -> pulumi.ResourceOptions:
+        """The options of a child that waits for `depends_on`, and that once had the names `formerly`."""
+        return pulumi.ResourceOptions(
+            parent=self,
+            depends_on=list(depends_on),
+            provider=provider,
+            aliases=[pulumi.Alias(name=name) for name in formerly],
+        )
+
+    def deployed_child(self, name: str, *types: str) -> Deployed | None:
+        """The child of this name in the stack's state, if it is of one of `types`."""
+        own_urn = self._deployed and self._deployed.urn
+        named = self._review.state.named(name)
+        return next((each for each in named if each.parent_urn == own_urn and each.type in types), None)
+
+    def deployed_id(self, name: str, *types: str) -> str | None:
+        found = self.deployed_child(name, *types)
+        return found.id if found else None
+
+    def deployed_by_id(self, deployed_id: str | None) -> Deployed | None:
+        """The child that has this id in the stack's state, or else the component, which only looked it up."""
+        children = self._review.state.children_of(self._deployed)
+        return (
+            next((each for each in children if each.id == deployed_id), self._deployed)
+            if deployed_id
+            else None
+        )
+
+    def child_names(
+        self, token: str, prefix: str, entry: str, renamed_from: str | None, **identity: str | None
+    ) -> EntryNames:
+        """For an entry within this one that is a single resource, such as a vault's key.
+
+        `identity` is the input that names it in the cloud. What has that name is this entry, renamed or not.
+        """
+        same = (
+            each.name.removeprefix(prefix)
+            for key, value in identity.items()
+            if value
+            for each in self._review.state.children_of(self._deployed)
+            if each.type == token and each.inputs.get(key) == value
+        )
+        former = list(filter(None, [next(same, None), renamed_from]))
+        with refusing(prefix.rstrip("/")):
+            return self._review.history.names.resolve(
+                token, prefix, entry, former, lambda name: bool(self.deployed_child(prefix + name, token))
+            )
+
+    def earlier_deletion(self, *other_names: str) -> Deletion | None:
+        """What this entry, or one with any of `other_names`, held before it was removed with consent."""
+        return self._review.history.deletion_of(self.pulumi_resource_type, [*self._names.names, *other_names])
+
+    def _find(self, token: str, name: str, opts: pulumi.ResourceOptions | None) -> Deployed | None:
+        opts = opts or pulumi.ResourceOptions()
+        parent = opts.parent
+        if isinstance(parent, Component) and (child := parent.deployed_child(name, token)):
+            return child
+        found = [each for each in self._review.state.named(name) if each.type == token]
+        in_place = [each for each in found if each.parent_type == _type_of(parent)]
+        # With an alias it may have had another parent.
+        return next(iter(in_place or (found if opts.aliases else ())), None)
+
+    def _admit(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
+        """Sees every resource below the component, so that none can bypass the review."""
+        if not isinstance(args.resource, pulumi.CustomResource):
+            return None
+        parent, holder = args.opts.parent, HOLDERS.get(args.type_)
+        if holder and isinstance(parent, Component) and (owner := parent._enclosing(holder.component)):
+            alike = [token for token, each in HOLDERS.items() if each == holder]
+            deployed = parent.deployed_child(args.name, *alike)
+            self._review.declare(args, holder, owner.pulumi_resource_name, deployed)
+        return pulumi.ResourceTransformationResult(args.props, args.opts.merge(self._review.clearance()))
+
+    def _enclosing(self, token: str) -> "Component | None":
+        if self.pulumi_resource_type == token:
+            return self
+        return self._owner and self._owner._enclosing(token)
+
+
+def _type_of(parent: pulumi.Resource | None) -> str:
+    return (
+        "" if parent is None or parent is pulumi.runtime.get_root_resource() else parent.pulumi_resource_type
+    )

@@ -1,0 +1,139 @@
+"""Compares the things that hold keys or data in state with those that the program declares."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import pulumi
+
+from keylatch.core import consent as holders
+from keylatch.core.consent import HOLDERS, Holder, consent_line, covers
+from keylatch.core.history import History
+from keylatch.core.state import Deployed, State
+from keylatch.core.wire import Deletion
+
+_DEFAULT_KMS_WINDOW_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A resource of this run that holds keys or data."""
+
+    resource: pulumi.Resource
+    holder: Holder
+    path: str
+    former_path: str
+    deployed: Deployed | None
+    adopted_id: str | None
+    is_in_the_file: bool
+
+
+@dataclass(frozen=True)
+class Loss:
+    deployed: Deployed
+    component: Deployed
+    paths: Sequence[str]
+    """An entry above it may be renamed by the same edit. The path with the new name is first."""
+
+    @property
+    def holder(self) -> Holder:
+        return HOLDERS[self.deployed.type]
+
+    @property
+    def path(self) -> str:
+        return self.paths[0]
+
+    def is_covered(self, consents: Iterable[str]) -> bool:
+        return any(covers(consent, path) for consent in consents for path in self.paths)
+
+
+def paths_of(history: History, holder: Holder, component: str, name: str) -> list[str]:
+    """From the Pulumi names of a resource and of its entry's component."""
+    paths = [f"{holder.section}/{each}" for each in history.names.entries_for(holder.component, component)]
+    if not holder.part:
+        return paths
+    prefix = f"{component}/{holder.part}/"
+    own = history.names.entries_for(prefix, name.removeprefix(prefix).removeprefix(f"{component}/"))
+    return [f"{path}/{holder.part}/{each}" for path in paths for each in own]
+
+
+def losses(state: State, history: History, kept: Iterable[Deployed | None]) -> list[Loss]:
+    """All that holds keys or data, belongs to a Keylatch component, and is not among `kept`."""
+    found, stays = [], set(kept)
+    for each in state:
+        is_deleted = each not in stays and not each.retain_on_delete
+        if is_deleted and each.type in HOLDERS and each.parent_type.startswith("keylatch:"):
+            holder, component = HOLDERS[each.type], state.parent_of(each)
+            while component and component.type != holder.component:
+                component = state.parent_of(component)
+            if component:
+                found.append(Loss(each, component, paths_of(history, holder, component.name, each.name)))
+    return sorted(found, key=lambda loss: loss.path)
+
+
+def refusal(lost: Sequence[Loss], declared: Sequence[Declared], consents: Sequence[str]) -> str:
+    every = {loss.path for loss in lost}
+    # Nothing but an entry itself stands above a thing, so that is all that can cover it.
+    topmost = [loss for loss in lost if not (loss.holder.part and loss.path.rsplit("/", 2)[0] in every)]
+    listed = "".join(f"\n  {loss.path} ({loss.holder.noun})" for loss in lost)
+    advice = [hint for loss in topmost if (hint := _rename_hint(loss, declared))]
+    if not declared:
+        advice.append(
+            "The program declares nothing that holds keys or data. Is this the right stack file, "
+            "and are its sections indented under `config:`?"
+        )
+    line = consent_line([*consents, *(loss.path for loss in topmost)])
+    return "\n".join(
+        [
+            f"This edit would delete keys or data:{listed}",
+            *advice,
+            f"If you mean to delete them, put this under `config:` in the stack file for one `up`:\n  {line}",
+        ]
+    )
+
+
+def beyond_consent(loss: Loss, declared: Sequence[Declared]) -> str | None:
+    """Why a loss is refused although `allowDelete` names it."""
+    if any(each.adopted_id == loss.deployed.id for each in declared):
+        return f"This edit would delete {loss.path}, whose key the program still adopts. Undo the edit."
+    if loss.deployed.protect:
+        command = shlex.join(["pulumi", "state", "unprotect", loss.deployed.urn])
+        return f"{loss.path} is protected, so Pulumi would not delete it. First run: {command}"
+    return None
+
+
+def _rename_hint(loss: Loss, declared: Sequence[Declared]) -> str | None:
+    above, _, name = loss.path.rpartition("/") if loss.holder.part else loss.path.partition("/")
+    new = [
+        each
+        for each in declared
+        if each.deployed is None and each.holder == loss.holder and covers(above, each.path)
+    ]
+    if not new or loss.holder.part == "replicas":
+        return None
+    if any(each.path == loss.path for each in new):
+        return (
+            f"If you moved {loss.path} to another parent, give it `pulumi.Alias(parent=...)` for the old one."
+        )
+    setting = f"renamedFrom: {name}" if new[0].is_in_the_file else f'renamed_from="{name}"'
+    return f"If you renamed {loss.path} to {' or '.join(each.path for each in new)}, add `{setting}` there."
+
+
+def recoverable(loss: Loss, history: History) -> Deletion | None:
+    """What to remember of a vault or a KMS key. A new one under its name would look like the old."""
+    deployed, component = loss.deployed, loss.component
+    names = history.names.names_of(component.type, component.name)
+    if deployed.type == holders.VAULT:
+        days, address = deployed.inputs["properties"]["softDeleteRetentionInDays"], deployed.id
+    elif loss.holder.section == "kmsKeys":
+        days = deployed.inputs.get("deletionWindowInDays") or _DEFAULT_KMS_WINDOW_DAYS
+        address = deployed.outputs["arn"]
+        # A replica is found by its key's id, which it shares.
+        names = [] if loss.holder.part else [*names, *component.outputs.get("aliases", ())]
+    else:
+        return None
+    until = datetime.now(UTC).replace(microsecond=0) + timedelta(days=days)
+    return Deletion(
+        kind=component.type, names=names, type=deployed.type, id=deployed.id, address=address, until=until
+    )

@@ -1,0 +1,141 @@
+"""The answer to "can this identity do that?"."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from keylatch.core.mocks.values import is_within, leaves, masked, mismatches
+
+__tracebackhide__ = True
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Resource:
+    urn: str
+    type: str
+    name: str
+    is_component: bool
+    inputs: dict[str, Any]
+    """Named as in state (camel case), with secrets in plain."""
+    secret_inputs: frozenset[str]
+    """Paths, such as `value` or `containers.0.environmentVariables.1.secureValue`."""
+    parent: "Resource | None"
+    provider: "Resource | None"
+    """None for the default one."""
+    dependencies: list["Resource"]
+    """What its inputs and its `depends_on` name directly."""
+    aliases: list[str]
+    """Its former names, with those that it inherits from a renamed parent."""
+    protect: bool = False
+    retain_on_delete: bool = False
+    delete_before_replace: bool = False
+    replace_on_changes: list[str] = field(default_factory=list)
+    ignore_changes: list[str] = field(default_factory=list)
+    import_id: str | None = None
+    id: str | None = None
+    outputs: dict[str, Any] = field(default_factory=dict)
+    secret_outputs: frozenset[str] = frozenset()
+    children: list["Resource"] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"{self.name} ({self.type})"
+
+    @property
+    def kind(self) -> str:
+        """The last part of its type, such as `RoleAssignment`."""
+        return self.type.rpartition(":")[2]
+
+    @property
+    def is_gate(self) -> bool:
+        return self.type.startswith("keylatch:") and self.type.endswith("Gate")
+
+    @property
+    def members(self) -> list["Resource"]:
+        """Itself, or all the resources that a component is made of."""
+        if not self.is_component:
+            return [self]
+        return [member for child in self.children for member in child.members]
+
+    def is_secret(self, path: str) -> bool:
+        """Whether the input at `path` is encrypted in state."""
+        if not any(is_within(leaf, [path]) for leaf, _ in leaves(self.inputs)):
+            raise AssertionError(f"{self} has no input {path}.{self._shown_inputs()}")
+        return is_within(path, self.secret_inputs)
+
+    def assert_inputs(self, expected: Mapping[str, Any] | None = None, /, **more: Any) -> None:
+        """Mappings match in part at every depth, lists item by item, and None means left out."""
+        wrong = differences(self.inputs, {**(expected or {}), **more}, self.secret_inputs)
+        if wrong:
+            raise AssertionError(f"{self} has other inputs:{listing(wrong)}{self._shown_inputs()}")
+
+    def waits_for(self) -> dict["Resource", "Resource"]:
+        """All that must be done before the engine starts on it, each with the resource that waits for it."""
+        found: dict[Resource, Resource] = {}
+        queue = deque([self])
+        while queue:
+            waiting = queue.popleft()
+            for ahead in (*waiting.dependencies, waiting.parent, waiting.provider):
+                if ahead is not None and ahead not in found:
+                    found[ahead] = waiting
+                    queue.append(ahead)
+        return found
+
+    def assert_waits_for(self, first: "Resource", /, *others: "Resource") -> None:
+        """Directly or through others. A component, on either side, stands for each of its members."""
+        for member in _members(self):
+            ahead = member.waits_for()
+            if missing := [other for other in _members(first, *others) if other not in ahead]:
+                actual = [each for each in ahead if not each.is_component]
+                raise AssertionError(
+                    f"{member} does not wait for:{listing(missing)}\nIt waits for:{listing(actual)}"
+                )
+
+    def assert_does_not_wait_for(self, first: "Resource", /, *others: "Resource") -> None:
+        for member in _members(self):
+            ahead = member.waits_for()
+            for other in _members(first, *others):
+                if other in ahead:
+                    chain = [other]
+                    while chain[-1] is not member:
+                        chain.append(ahead[chain[-1]])
+                    raise AssertionError(f"{member} waits for {other}, along:{listing(reversed(chain))}")
+
+    def _shown_inputs(self) -> str:
+        return f"\nIts inputs:{listing(lines(self.inputs, self.secret_inputs))}"
+
+
+def _members(*resources: Resource) -> list[Resource]:
+    for resource in resources:
+        if not resource.members:
+            raise AssertionError(f"The component {resource} has no resources, so nothing can wait.")
+    return [member for resource in resources for member in resource.members]
+
+
+def listing(items: Iterable[object]) -> str:
+    return "".join(f"\n  {item}" for item in items) or " nothing"
+
+
+def lines(values: Mapping[str, Any], secrets: Collection[str]) -> list[str]:
+    return [f"{path} = {value!r}" for path, value in leaves(masked(values, secrets)) if path]
+
+
+def differences(
+    actual: Mapping[str, Any], expected: Mapping[str, Any], secrets: Collection[str]
+) -> list[str]:
+    if not expected:
+        raise TypeError("Name at least one value to expect.")
+    return [
+        f"{path} is {'left out' if found is None else repr(masked(found, secrets, path))}, "
+        f"not {masked(wanted, secrets, path)!r}"
+        for path, found, wanted in mismatches(actual, expected)
+    ]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Neither allowed nor refused: it holds in part, or rests on what the stack does not show."""
+
+    allowed: bool
+    refused: bool
+    reason: str

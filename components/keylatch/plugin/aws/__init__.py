@@ -1,1 +1,0 @@
-"""One module per `keylatch:aws:*` type, named after it."""

@@ -1,1 +1,0 @@
-"""One module per `keylatch:azure:*` type, named after it."""

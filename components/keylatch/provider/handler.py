@@ -1,0 +1,184 @@
+"""What a resource, a gate or a function of the plugin implements.
+
+Handlers are plain blocking code. Each operation gets a new handler and a thread of its own.
+"""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+from keylatch.core import catalog
+from keylatch.core.errors import Failure
+from keylatch.core.wire import (
+    GUARD,
+    Evidence,
+    FunctionType,
+    GateState,
+    InputsT,
+    ResourceType,
+    ResultT,
+    StateT,
+)
+from keylatch.provider.values import Change
+from keylatch.provider.waiting import NotYet, Probe, Ready, Waiter
+
+T = TypeVar("T")
+
+# Threads that enter an SDK's circular imports by different doors are handed half-made modules.
+_importing = threading.Lock()
+_OWN_HANDLERS = {GUARD.token: "keylatch.provider.guard:GuardHandler"}
+
+
+@dataclass
+class Sessions:
+    """The provider's inputs, and the sign-ins made from them, which all operations share."""
+
+    selectors: Mapping[str, Any]
+    declared_vaults: set[str] = field(default_factory=set)
+    """The ids, in lower case, of the vaults that this run's program still has. A destroy has none."""
+    latest: dict[str, Change] = field(default_factory=dict)
+    """By URN, what this run last saw of a resource. The engine tells neither half of a replacement that."""
+    _opened: dict[object, Any] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def open(self, sign_in: Callable[[Mapping[str, Any]], T]) -> T:
+        with self._lock:
+            if sign_in not in self._opened:
+                self._opened[sign_in] = sign_in(self.selectors)
+            return cast(T, self._opened[sign_in])
+
+
+@dataclass(frozen=True)
+class Operation:
+    urn: str
+    sessions: Sessions
+    waiter: Waiter
+    warn: Callable[[str], None]
+
+    @property
+    def stack(self) -> str:
+        """As `project/stack`."""
+        stack, project = self.urn.removeprefix("urn:pulumi:").split("::")[:2]
+        return f"{project}/{stack}"
+
+
+class Worker:
+    """Runs probes in the wait loop. Each cloud's subclass says what that cloud's errors mean."""
+
+    def __init__(self, operation: Operation) -> None:
+        self.operation = operation
+        self.timing = operation.waiter.timing
+
+    def interpret(self, error: Exception) -> NotYet:
+        """Returns if `error` may pass, raises `Failure` if it will not, and re-raises what is not known."""
+        raise error
+
+    def until(self, goal: str, probe: Probe[T], *, require_stable: bool = False) -> T:
+        def interpreted() -> Ready[T] | NotYet:
+            try:
+                return probe()
+            except Exception as error:
+                return self.interpret(error)
+
+        return self.operation.waiter.until(goal, interpreted, require_stable=require_stable)
+
+    def attempt(self, goal: str, call: Callable[[], T]) -> T:
+        """Makes an idempotent call, again and again while its errors may pass."""
+        return self.until(goal, lambda: Ready(call()))
+
+
+class Handler(Worker, ABC, Generic[InputsT, StateT]):
+    """Its feature's table names it under its type's token."""
+
+    type: ClassVar[ResourceType[Any, Any]]
+
+    @abstractmethod
+    def create(self, inputs: InputsT) -> StateT:
+        """Must be idempotent: after a crash it runs again, and meets its own half-made work."""
+
+    def update(self, inputs: InputsT, old_inputs: InputsT, state: StateT) -> StateT:
+        return self.create(inputs)
+
+    def delete(self, inputs: InputsT, state: StateT) -> None:
+        return None
+
+    def refreshed(self, inputs: InputsT, state: StateT) -> StateT:
+        """The state after a refresh, for outputs that follow the cloud and leave `up` nothing to do."""
+        return state
+
+    def drift(self, inputs: InputsT, state: StateT) -> str | None:
+        """One look during a refresh: what the next `up` must put right, if anything.
+
+        An error leaves the state as it is. Nothing is ever reported as gone, since the engine would then
+        forget what depends on it.
+        """
+        return None
+
+    def replacements(self, change: Change) -> list[str]:
+        """The inputs whose change takes a new resource. May refuse the edit instead."""
+        return []
+
+    def preview(self, change: Change, state: StateT | None) -> Mapping[str, Any]:
+        """The outputs that are known beforehand. `state` is None ahead of a create."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Observation:
+    evidence: Evidence
+    detail: str
+    granted_at: float | None = None
+    """For a grant that cannot be proved: the epoch time from which `keylatch:settle` must pass."""
+
+
+class GateHandler(Handler[InputsT, GateState]):
+    """A wait in the graph. It never asks to be replaced: the engine could delete its consumers first."""
+
+    @abstractmethod
+    def goal(self, inputs: InputsT) -> str:
+        """Completes "waiting for ..."."""
+
+    @abstractmethod
+    def probe(self, inputs: InputsT) -> Ready[Observation] | NotYet: ...
+
+    def observe(self, inputs: InputsT) -> Observation:
+        return self.until(self.goal(inputs), lambda: self.probe(inputs), require_stable=True)
+
+    def create(self, inputs: InputsT) -> GateState:
+        waiter = self.operation.waiter
+        seen = self.observe(inputs)
+        if seen.granted_at is not None:
+            # The cloud's clock may be ahead of ours.
+            age = max(0.0, time.time() - seen.granted_at)
+            waiter.pause(
+                self.timing.settle - age, "the service to honour the grant, which cannot be observed"
+            )
+        return GateState(
+            evidence=seen.evidence, detail=seen.detail, seconds=round(waiter.elapsed, 1), probes=waiter.probes
+        )
+
+    def drift(self, inputs: InputsT, state: GateState) -> str | None:
+        answer = self.probe(inputs)
+        return answer.seen if isinstance(answer, NotYet) else None
+
+
+class Function(Worker, ABC, Generic[InputsT, ResultT]):
+    """A look-up. Its feature's table names it under its token."""
+
+    type: ClassVar[FunctionType[Any, Any]]
+
+    @abstractmethod
+    def call(self, arguments: InputsT) -> ResultT: ...
+
+
+def implementation(token: str) -> Any:
+    """Imports a type's class on first use, so that no run pays for a cloud's SDK that it does not need."""
+    with _importing:
+        tables = (_OWN_HANDLERS, *(feature.handlers for feature in catalog.features()))
+        if place := next((table[token] for table in tables if token in table), None):
+            return resolve_name(place)
+    raise Failure(f"This version of Keylatch has no {token}. Upgrade it.")

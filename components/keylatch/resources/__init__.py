@@ -1,1 +1,0 @@
-"""Typed Pulumi classes for the plugin's gates and resources."""

@@ -1,1 +1,0 @@
-"""The stack file: reading it, its models and the checks across them."""

@@ -1,0 +1,1 @@
+"""The stack file in general: YAML, references, and the building of its sections."""

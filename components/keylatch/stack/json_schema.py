@@ -1,0 +1,166 @@
+"""The JSON Schema of a stack file, with which editors complete and check it.
+
+It holds shapes, choices and ranges. What takes a look at the rest of the stack is left to `keylatch check`.
+"""
+
+import ast
+import inspect
+import sys
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from keylatch.core import names
+from keylatch.core.azure_clouds import CLOUDS
+from keylatch.core.consent import ALLOW_DELETE
+from keylatch.core.fields import name_schema
+from keylatch.core.spec import Entry, Spec
+from keylatch.core.times import DURATION
+from keylatch.stack.model import stack_model
+from keylatch.stack.providers import ACCOUNT_ID, DURATIONS, FLAGS
+
+_ENCRYPTED = {
+    "title": "encrypted",
+    "type": "object",
+    "properties": {"secure": {"type": "string"}},
+    "required": ["secure"],
+    "additionalProperties": False,
+}
+_PROVIDER_KEYS: dict[str, JsonSchemaValue] = {
+    "azure-native:location": {
+        "description": "Where Azure resources go, like `eastus2`. Left out: `ARM_LOCATION`.",
+        "type": "string",
+    },
+    "azure-native:subscriptionId": {
+        "description": "Required with `protect`. Left out: the subscription that is signed in to.",
+        "anyOf": [{"type": "string", "pattern": f"^{names.GUID.pattern}$"}, _ENCRYPTED],
+    },
+    "azure-native:environment": {
+        "description": f"The Azure cloud: {', '.join(cloud.name for cloud in CLOUDS)}. Left out: public.",
+        "type": "string",
+    },
+    "aws:region": {
+        "description": "Where AWS resources go, like `us-east-1`. Left out: `AWS_REGION`.",
+        "type": "string",
+    },
+    "aws:allowedAccountIds": {
+        "description": "Account ids, in quotes. Required with `protect`. Left out: any account.",
+        "anyOf": [{"type": "array", "items": {"type": "string", "pattern": f"^{ACCOUNT_ID}$"}}, _ENCRYPTED],
+    },
+    **{
+        f"keylatch:{name}": {
+            "description": meaning,
+            "title": "duration",
+            "type": "string",
+            "pattern": f"^{DURATION}$",
+        }
+        for name, meaning in DURATIONS.items()
+    },
+    **{
+        # `pulumi config set` writes a flag as text.
+        f"keylatch:{name}": {
+            "description": meaning,
+            "title": "true or false",
+            "enum": [True, False, "true", "false"],
+        }
+        for name, meaning in FLAGS.items()
+    },
+    ALLOW_DELETE: {
+        "description": "What an `up` may delete although it holds keys or data, like `kmsKeys/orders` or "
+        "`vaults/app/keys/data`. A path covers what is under it. Left out: nothing.",
+        "type": "array",
+        "items": {"type": "string"},
+    },
+}
+_BESIDE_CONFIG: dict[str, JsonSchemaValue] = {
+    "environment": {"description": "Pulumi ESC environments to import."},
+    "secretsprovider": {"description": "What encrypts the stack's secrets.", "type": "string"},
+    "encryptedkey": {"description": "Written by Pulumi: the stack's key, encrypted.", "type": "string"},
+    "encryptionsalt": {"description": "Written by Pulumi: the passphrase's salt.", "type": "string"},
+}
+
+
+def stack_schema(project: str) -> JsonSchemaValue:
+    stack = stack_model().model_json_schema(schema_generator=_AsTyped)
+    sections = {f"{project}:{key}": section for key, section in stack["properties"].items()}
+    config = {
+        "description": f"{stack['description']} Other keys hold secrets, or belong to a provider.",
+        "type": ["object", "null"],
+        "properties": _PROVIDER_KEYS | sections,
+    }
+    return {
+        "$schema": _AsTyped.schema_dialect,
+        "$comment": "Written by `keylatch schema`. Do not edit.",
+        "title": "Keylatch stack file",
+        "type": ["object", "null"],
+        "properties": {"config": config, **_BESIDE_CONFIG},
+        "additionalProperties": False,
+        "$defs": stack["$defs"],
+    }
+
+
+class _AsTyped(GenerateJsonSchema):
+    """Adds what `Spec` accepts beyond its fields: keys with nothing after them, and shorthands."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        described = super().default_schema(schema)
+        if described.get("default") in (None, []) or isinstance(described["default"], dict):
+            described.pop("default", None)
+        if described.get("type") in ("object", "array"):
+            described["type"] = [described["type"], "null"]
+        return described
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        described = super().dict_schema(schema)
+        held = described.get("additionalProperties")
+        if isinstance(held, dict) and "$ref" in held and _is_entry(schema.get("values_schema")):
+            described["propertyNames"] = name_schema(names.ENTRY)
+        return described
+
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
+        described = super().tagged_union_schema(schema)
+        return {"anyOf": described["oneOf"]} if "oneOf" in described else described
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        described = super().model_schema(schema)
+        for key, docstring in _docstrings(schema["cls"]).items():
+            described["properties"][key]["description"] = docstring
+        if not described.get("required"):
+            described["type"] = ["object", "null"]
+        if shorthand := getattr(schema["cls"], "shorthand", None):
+            short = described["properties"][to_camel(shorthand)]
+            heading: JsonSchemaValue = {
+                key: described.pop(key) for key in ("title", "description") if key in described
+            }
+            return {**heading, "anyOf": [short, described], "x-shorthand": to_camel(shorthand)}
+        return described
+
+
+def _docstrings(model: type[Any]) -> dict[str, str]:
+    """By key. pydantic's `use_attribute_docstrings` reads them on import, and slows every command."""
+    found = {}
+    for owner in (each for each in reversed(model.__mro__) if issubclass(each, Spec)):
+        for first, second in pairwise(_classes_in(owner.__module__)[owner.__name__].body):
+            match first, second:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return {to_camel(name): text for name, text in found.items() if name in model.model_fields}
+
+
+@cache
+def _classes_in(module: str) -> dict[str, ast.ClassDef]:
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
+
+
+def _is_entry(schema: Any) -> bool:
+    while isinstance(schema, dict) and "cls" not in schema:
+        schema = schema.get("schema")
+    return schema is not None and issubclass(schema["cls"], Entry)

@@ -1,0 +1,102 @@
+"""The stack file as a whole. Each feature adds its section, and reads others' by their `SectionKey`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar, cast
+
+from pydantic import Field, create_model
+from pydantic.alias_generators import to_camel
+
+from keylatch.core import catalog, names
+from keylatch.core.spec import Entry, Spec, walk
+from keylatch.core.validation import ValidationContext
+from keylatch.stack.config import Config
+
+T = TypeVar("T")
+SpecT = TypeVar("SpecT", bound=Spec)
+
+
+@dataclass(frozen=True)
+class SectionKey(Generic[T]):
+    field: str
+    annotation: Any
+    default: T
+    description: str
+
+    @property
+    def key(self) -> str:
+        return to_camel(self.field)
+
+
+def entries(field: str, kind: type[SpecT], description: str) -> SectionKey[Mapping[str, SpecT]]:
+    """A section of named entries."""
+    return SectionKey(field, dict[str, kind], {}, description)  # type: ignore[valid-type]
+
+
+def optional(field: str, kind: type[SpecT], description: str) -> SectionKey[SpecT | None]:
+    """A section that is one thing."""
+    return SectionKey(field, kind | None, None, description)
+
+
+class Stack(Spec):
+    """One environment. Every section is optional."""
+
+    tags: dict[str, str] = {}
+    """Put on every resource that takes tags."""
+    protect: bool = False
+    """Makes Pulumi refuse to delete what holds keys or data, and what their encryption rests on.
+    The stack must then name its subscription and account."""
+
+    def __getitem__(self, section: SectionKey[T]) -> T:
+        return cast(T, getattr(self, section.field))
+
+    def entries(self, field: str) -> Mapping[str, Entry]:
+        """For a feature that stands below the one whose section this is, and needs only the names."""
+        return cast(Mapping[str, Entry], getattr(self, field))
+
+    @property
+    def clouds(self) -> set[str]:
+        """`azure`, `aws`, both or neither."""
+        return {value.cloud for _, value in walk(self, ()) if isinstance(value, Spec) and value.cloud}
+
+
+@cache
+def stack_model() -> type[Stack]:
+    """With every feature's section."""
+    sections = catalog.load(*(feature.section for feature in catalog.features()))
+    fields: dict[str, Any] = {
+        each.field: (each.annotation, Field(default=each.default, description=each.description))
+        for each in sections
+    }
+    return create_model("Stack", __base__=Stack, __doc__=Stack.__doc__, __module__=__name__, **fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackContext(ValidationContext):
+    """For a check that looks at the rest of the file."""
+
+    stack: Stack
+    config: Config
+
+    @property
+    def has_valid_name(self) -> bool:
+        return names.ENTRY.allows(self.entry)
+
+    @property
+    def inherited_tags(self) -> Mapping[str, str]:
+        return self.stack.tags
+
+    def lacks(self, message: str) -> None:
+        """Refuses because a config key is not set, unless it may come from where we cannot look."""
+        if self.config.is_partial:
+            self.warn(f"Unless an imported environment sets it: {message}")
+        else:
+            self.refuse(message)
+
+
+class Settings(Spec):
+    """The stack file's side of a spec, which names other things by reference."""
+
+    def check_in_stack(self, at: StackContext) -> None:
+        """Reports what conflicts with the rest of the file, or with the stack's secrets."""

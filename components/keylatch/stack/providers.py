@@ -1,0 +1,158 @@
+"""The config keys outside the project's own: where each cloud is, and the plugin's settings."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from keylatch.core import names
+from keylatch.core.arns import region_name
+from keylatch.core.azure_clouds import cloud_named, location_name
+from keylatch.core.consent import ALLOW_DELETE, consented_paths, lingering_consent
+from keylatch.core.errors import Refusal
+from keylatch.core.spec import walk
+from keylatch.core.times import parse_duration
+from keylatch.stack.model import StackContext
+
+DURATIONS = {
+    "timeout": "How long a gate waits before it fails. Left out: 15m.",
+    "settle": "How long after a grant a gate waits, where it cannot prove the grant. Left out: 30s.",
+    "interval": "The longest pause between a gate's tries. Left out: 5s.",
+    "window": "How long a gate must see nothing but success. Left out: 8s.",
+}
+FLAGS = {
+    "prove": "Proves wrap-and-unwrap grants with a short-lived disk encryption set. Left out: false.",
+    "retryConflicts": "Repeats a vault's write after ConflictError. Needs Pulumi 3.244. Left out: false.",
+}
+
+_SETTINGS = [*DURATIONS, *FLAGS, ALLOW_DELETE.removeprefix("keylatch:")]
+
+ACCOUNT_ID = "[0-9]{12}"
+
+
+@dataclass(frozen=True)
+class _Cloud:
+    where: str
+    example: str
+    variables: tuple[str, ...]
+    """Each can stand in for `where`."""
+    pin: str
+    pin_noun: str
+    pin_line: str
+
+
+_CLOUDS = {
+    "azure": _Cloud(
+        "azure-native:location",
+        "eastus2",
+        ("ARM_LOCATION",),
+        "azure-native:subscriptionId",
+        "subscription",
+        "azure-native:subscriptionId: GUID",
+    ),
+    "aws": _Cloud(
+        "aws:region",
+        "us-east-1",
+        ("AWS_REGION", "AWS_DEFAULT_REGION"),
+        "aws:allowedAccountIds",
+        "account",
+        'aws:allowedAccountIds: ["ACCOUNT"]',
+    ),
+}
+
+
+def _location(text: str) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9]+", location_name(text)):
+        raise Refusal(f"{names.shown(text)} is no Azure location. Write it like eastus2 or westeurope.")
+
+
+def _subscription(text: str) -> None:
+    if not names.GUID.allows(text):
+        raise Refusal(f"{names.shown(text)} is no subscription id. Use the GUID: az account show --query id")
+
+
+def _accounts(text: str) -> None:
+    try:
+        accounts = json.loads(text)
+    except (ValueError, RecursionError):
+        accounts = None
+    if not (
+        isinstance(accounts, list)
+        and accounts
+        and all(isinstance(each, str) and re.fullmatch(ACCOUNT_ID, each) for each in accounts)
+    ):
+        raise Refusal(
+            f'{names.shown(text)} is no list of accounts. Write it like ["111122223333"]: '
+            "12 digits each, in quotes, without which YAML drops leading zeros."
+        )
+
+
+_FORMS: dict[str, Callable[[str], object]] = {
+    "azure-native:location": _location,
+    "azure-native:environment": cloud_named,
+    "azure-native:subscriptionId": _subscription,
+    "aws:region": region_name,
+    "aws:allowedAccountIds": _accounts,
+}
+
+
+def check_providers(root: StackContext) -> None:
+    config = root.config
+    for cloud in root.stack.clouds:
+        _check_cloud(_CLOUDS[cloud], root)
+    for key, value in config.values.items():
+        namespace, _, name = key.partition(":")
+        if key in _FORMS and value and key not in config.secret_keys:
+            with (root / key).checking():
+                _FORMS[key](value)
+        elif namespace == "keylatch" != config.project and not _is_reported(root / key):
+            _check_setting(name, value or "", root / key)
+
+
+def _is_reported(at: StackContext) -> bool:
+    return any(mistake.path == at.path for mistake in at.report.mistakes)
+
+
+def _check_cloud(cloud: _Cloud, root: StackContext) -> None:
+    config = root.config
+    if config.values.get(cloud.where, "") == "" and not any(map(config.environ.get, cloud.variables)):
+        (root / cloud.where).lacks(
+            f"This is required. Set {cloud.variables[0]}, or run: "
+            f"pulumi config set {cloud.where} {cloud.example}"
+        )
+    # A variable does not count: it is the shell that may be pointing at the wrong place.
+    if root.stack.protect and config.values.get(cloud.pin, "") == "":
+        (root / cloud.pin).lacks(
+            f"A protected stack must name its {cloud.pin_noun}, or it goes to whichever one the shell is "
+            f"signed in to. Add the line: {cloud.pin_line}"
+        )
+
+
+def _check_setting(name: str, value: str, at: StackContext) -> None:
+    if name not in _SETTINGS:
+        at.refuse(f"There is no such setting. {names.choices(name, _SETTINGS)}")
+    elif at.entry in at.config.secret_keys:
+        at.refuse(f"This is no secret. Set it with: pulumi config set --plaintext {at.entry} VALUE")
+    elif not value:
+        return
+    elif at.entry == ALLOW_DELETE:
+        _check_consent(value, at)
+    elif name in FLAGS:
+        if value not in ("true", "false"):
+            at.refuse(f"{names.shown(value)} is not allowed. Write true or false.")
+    else:
+        with at.checking():
+            if parse_duration(value) == 0 and name in ("timeout", "interval"):
+                at.refuse(f"{value!r} is not allowed. Give more than zero.")
+
+
+def _check_consent(value: str, at: StackContext) -> None:
+    declared = {
+        "/".join(map(str, (*path[:-1], held) if path[-2:-1] == ("replicas",) else path))
+        for path, held in walk(at.stack, ())
+        if held
+    }
+    with at.checking():
+        for consent in consented_paths(value):
+            if consent in declared:
+                at.warn(lingering_consent(consent))

@@ -1,1 +1,0 @@
-"""Who may do what, worked out from the registered resources and not from the code that made them."""
