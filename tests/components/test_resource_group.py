@@ -5,6 +5,8 @@ from keylatch.azure.base.mocks import SUBSCRIPTION_ID
 from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
 from keylatch.testing import deploy
 
+ELSEWHERE = "e15e0000-0000-4000-8000-000000000000"
+
 
 def deploy_group(opts=None, *, found=None, preview=False, **args):
     return deploy(
@@ -41,7 +43,10 @@ def test_an_existing_group_is_only_looked_up(reference, location, used):
     ("args", "sentence"),
     [
         ({}, "needs a `location`"),
-        ({"existing": "/subscriptions/elsewhere/resourceGroups/shared"}, "subscriptionId` to elsewhere"),
+        (
+            {"existing": f"/subscriptions/{ELSEWHERE}/resourceGroups/shared"},
+            f"subscriptionId` to {ELSEWHERE}",
+        ),
     ],
 )
 def test_what_cannot_work_is_refused_at_preview(args, sentence):

@@ -7,8 +7,8 @@ from typing import get_args
 
 import pytest
 
-from keylatch.core.spec import Spec
-from keylatch.core.value_types import file_keys, is_model, walk
+from keylatch.core.spec import Spec, walk
+from keylatch.core.value_types import file_keys, is_model
 from keylatch.stack.json_schema import stack_schema
 from keylatch.stack.load import load_stack
 from keylatch.stack.model import stack_model

@@ -67,5 +67,5 @@ def test_a_location_may_be_written_as_the_portal_shows_it():
 
 @pytest.mark.parametrize("name", DURATIONS)
 def test_the_documented_default_is_the_plugins(name):
-    documented = DURATIONS[name].rpartition("Left out: ")[2].rstrip(".")
+    documented = DURATIONS[name].rpartition("Default: ")[2].rstrip(".")
     assert parse_duration(documented) == getattr(Timing(), name)

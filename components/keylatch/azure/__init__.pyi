@@ -1,3 +1,6 @@
+from .access.grants import Grant as Grant
+from .access.principal import Grantee as Grantee
+from .access.principal import Identity as Identity
 from .access.principal import Principal as Principal
 from .cluster.args import Autoscale as Autoscale
 from .cluster.args import KubernetesClusterArgs as KubernetesClusterArgs
@@ -25,6 +28,7 @@ from .identity.component import ManagedIdentityArgs as ManagedIdentityArgs
 from .logs.component import ExistingLogWorkspace as ExistingLogWorkspace
 from .logs.component import LogWorkspace as LogWorkspace
 from .logs.component import LogWorkspaceArgs as LogWorkspaceArgs
+from .logs.component import Workspace as Workspace
 from .network.args import NetworkArgs as NetworkArgs
 from .network.args import SubnetArgs as SubnetArgs
 from .network.component import Network as Network
@@ -35,6 +39,7 @@ from .postgres.component import Postgres as Postgres
 from .postgres.component import PostgresArgs as PostgresArgs
 from .registry.component import ExistingRegistry as ExistingRegistry
 from .registry.component import ExistingRegistryArgs as ExistingRegistryArgs
+from .registry.component import ImageRegistry as ImageRegistry
 from .registry.component import Registry as Registry
 from .registry.component import RegistryArgs as RegistryArgs
 from .resource_group.component import ResourceGroup as ResourceGroup

@@ -14,7 +14,7 @@ folder_option = click.option(
     "folder",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     default=".",
-    help="The project's folder. Left out: the current one.",
+    help="The project's folder. Default: the current one.",
 )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 import pulumi
 
 from keylatch.core.findings import Finding, KeyPath, dotted
+from keylatch.core.ownership import STACK_TAG
 from keylatch.core.review import current_review
 from keylatch.core.spec import Spec, check_within, walk
 from keylatch.core.spelling import argument_for, in_python, refused_arguments
@@ -45,7 +46,18 @@ def arguments(kind: type[SpecT], name: str, args: object, keywords: Mapping[str,
     # The stack file has been through these checks already.
     if not current_review().is_in_the_file:
         _check(args, name, subject)
+    if issubclass(kind, ComponentArgs) and (tags := getattr(args, "tags", None)) is not None:
+        # The tag by which strays can be traced to their stack.
+        return args.model_copy(update={"tags": {**tags, STACK_TAG: current_review().history.stack}})
     return args
+
+
+def plain_text(subject: str, value: object) -> str:
+    """For what is looked up while the program runs, such as the id of another team's resource."""
+    if not isinstance(value, str):
+        said = "It is looked up while the program runs, so give its id as plain text, not as an Output."
+        raise refused_arguments(subject, [Finding((), said)])
+    return value
 
 
 def _check(args: Spec, name: str, subject: str) -> None:

@@ -1,13 +1,15 @@
 """What every Keylatch component has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pulumi
 
 from keylatch.core.consent import HOLDERS
+from keylatch.core.errors import Refusal
 from keylatch.core.providers import KeylatchProvider
-from keylatch.core.resources import refusing
 from keylatch.core.review import current_review
+from keylatch.core.spelling import in_python
 from keylatch.core.state import Deployed
 from keylatch.core.wire import Deletion, EntryNames
 
@@ -26,9 +28,10 @@ class Component(pulumi.ComponentResource):
     ) -> None:
         opts = opts or pulumi.ResourceOptions()
         self._review = current_review()
+        self._is_in_the_file = self._review.is_in_the_file
         aliased = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]
         former = [each for each in (renamed_from, *aliased) if isinstance(each, str)]
-        with refusing():
+        with self.refusing():
             self._names = self._review.history.names.resolve(
                 token, prefix, entry, former, lambda name: bool(self._find(token, prefix + name, opts))
             )
@@ -50,6 +53,22 @@ class Component(pulumi.ComponentResource):
     def is_protected(self) -> bool:
         """By its own `protect` or by a parent's. The SDK has no public way to read the inherited option."""
         return bool(self._protect)
+
+    def spelled(self, message: str) -> str:
+        """Respells the settings in `message`, which are as in the file, if the component is from Python."""
+        return message if self._is_in_the_file else in_python(message)
+
+    def refusal(self, message: str) -> pulumi.RunError:
+        """The error that the engine prints without a traceback."""
+        return pulumi.RunError(self.spelled(message))
+
+    @contextmanager
+    def refusing(self, subject: str = "") -> Iterator[None]:
+        """Turns a `Refusal` from the block into that error."""
+        try:
+            yield
+        except Refusal as refusal:
+            raise self.refusal(f"{subject}: {refusal}" if subject else str(refusal)) from None
 
     def child_options(
         self,
@@ -99,7 +118,7 @@ class Component(pulumi.ComponentResource):
             if each.type == token and each.inputs.get(key) == value
         )
         former = list(filter(None, [next(same, None), renamed_from]))
-        with refusing(prefix.rstrip("/")):
+        with self.refusing(prefix.rstrip("/")):
             return self._review.history.names.resolve(
                 token, prefix, entry, former, lambda name: bool(self.deployed_child(prefix + name, token))
             )

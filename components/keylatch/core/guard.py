@@ -120,13 +120,12 @@ class Guard:
         if moved := await self._moved:
             return None if self._allow_replace else await self._refusal(moved)
         if self._allow_replace:
-            pulumi.warn(
-                f"Nothing replaces {self._subject}, and `allowReplace` would let a later edit do so without "
-                "being refused. Remove it."
-            )
+            idle = f"Nothing replaces {self._subject}, and `allowReplace` would let a later edit do so."
+            pulumi.warn(self._owner.spelled(f"{idle} Remove it."))
         was_set = {fact: value for fact, value in self._before.permanent.items() if value}
         if fixed := edits(was_set, await _expected(self._permanent)):
-            return f"This edit cannot be made to {self._subject}: {fixed}, which is permanent. Undo the edit."
+            said = f"This edit cannot be made to {self._subject}: {fixed}, which is permanent. Undo the edit."
+            return self._owner.spelled(said)
         return None
 
     async def _refusal(self, moved: str) -> str:
@@ -138,7 +137,7 @@ class Guard:
             *advice,
             "Undo the edit, or set `allowReplace: true` on it for one `up` if you mean it.",
         )
-        return " ".join(filter(None, sentences))
+        return self._owner.spelled(" ".join(filter(None, sentences)))
 
     async def _pass(self) -> None:
         assert self._before is not None

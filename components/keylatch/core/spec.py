@@ -79,7 +79,10 @@ Tags: TypeAlias = ByName[OrOutput[str]]
 
 
 class Spec(_Base):
-    """The docstring under a field is its entry in the reference. Messages spell keys as the file does."""
+    """The docstring under a field is its entry in the reference.
+
+    Messages spell settings as the file does, in backticks, and Python's are respelt: see `core.spelling`.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel,

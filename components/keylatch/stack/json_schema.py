@@ -20,7 +20,7 @@ from keylatch.core.consent import ALLOW_DELETE
 from keylatch.core.fields import name_schema
 from keylatch.core.spec import Entry, Spec
 from keylatch.core.times import DURATION
-from keylatch.stack.model import stack_model
+from keylatch.stack.model import Settings, stack_model
 from keylatch.stack.providers import ACCOUNT_ID, DURATIONS, FLAGS
 
 _ENCRYPTED = {
@@ -32,23 +32,23 @@ _ENCRYPTED = {
 }
 _PROVIDER_KEYS: dict[str, JsonSchemaValue] = {
     "azure-native:location": {
-        "description": "Where Azure resources go, like `eastus2`. Left out: `ARM_LOCATION`.",
+        "description": "Where Azure resources go, like `eastus2`. Default: `ARM_LOCATION`.",
         "type": "string",
     },
     "azure-native:subscriptionId": {
-        "description": "Required with `protect`. Left out: the subscription that is signed in to.",
+        "description": "Required with `protect`. Default: the subscription that is signed in to.",
         "anyOf": [{"type": "string", "pattern": f"^{names.GUID.pattern}$"}, _ENCRYPTED],
     },
     "azure-native:environment": {
-        "description": f"The Azure cloud: {', '.join(cloud.name for cloud in CLOUDS)}. Left out: public.",
+        "description": f"The Azure cloud: {', '.join(cloud.name for cloud in CLOUDS)}. Default: public.",
         "type": "string",
     },
     "aws:region": {
-        "description": "Where AWS resources go, like `us-east-1`. Left out: `AWS_REGION`.",
+        "description": "Where AWS resources go, like `us-east-1`. Default: `AWS_REGION`.",
         "type": "string",
     },
     "aws:allowedAccountIds": {
-        "description": "Account ids, in quotes. Required with `protect`. Left out: any account.",
+        "description": "Account ids, in quotes. Required with `protect`. Default: any account.",
         "anyOf": [{"type": "array", "items": {"type": "string", "pattern": f"^{ACCOUNT_ID}$"}}, _ENCRYPTED],
     },
     **{
@@ -71,7 +71,7 @@ _PROVIDER_KEYS: dict[str, JsonSchemaValue] = {
     },
     ALLOW_DELETE: {
         "description": "What an `up` may delete although it holds keys or data, like `kmsKeys/orders` or "
-        "`vaults/app/keys/data`. A path covers what is under it. Left out: nothing.",
+        "`vaults/app/keys/data`. A path covers what is under it. Default: nothing.",
         "type": "array",
         "items": {"type": "string"},
     },
@@ -132,6 +132,11 @@ class _AsTyped(GenerateJsonSchema):
         described = super().model_schema(schema)
         for key, docstring in _docstrings(schema["cls"]).items():
             described["properties"][key]["description"] = docstring
+        # A front end's model is described by the spec that it stands on.
+        specs = (each for each in schema["cls"].__mro__ if each.__module__ != Settings.__module__)
+        described.setdefault(
+            "description", inspect.cleandoc(next(filter(None, (each.__doc__ for each in specs))))
+        )
         if not described.get("required"):
             described["type"] = ["object", "null"]
         if shorthand := getattr(schema["cls"], "shorthand", None):

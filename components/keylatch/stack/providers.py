@@ -15,14 +15,14 @@ from keylatch.core.times import parse_duration
 from keylatch.stack.model import StackContext
 
 DURATIONS = {
-    "timeout": "How long a gate waits before it fails. Left out: 15m.",
-    "settle": "How long after a grant a gate waits, where it cannot prove the grant. Left out: 30s.",
-    "interval": "The longest pause between a gate's tries. Left out: 5s.",
-    "window": "How long a gate must see nothing but success. Left out: 8s.",
+    "timeout": "How long a gate waits before it fails. Default: 15m.",
+    "settle": "How long after a grant a gate waits, where it cannot prove the grant. Default: 30s.",
+    "interval": "The longest pause between a gate's tries. Default: 5s.",
+    "window": "How long a gate must see nothing but success. Default: 8s.",
 }
 FLAGS = {
-    "prove": "Proves wrap-and-unwrap grants with a short-lived disk encryption set. Left out: false.",
-    "retryConflicts": "Repeats a vault's write after ConflictError. Needs Pulumi 3.244. Left out: false.",
+    "prove": "Proves wrap-and-unwrap grants with a short-lived disk encryption set. Default: false.",
+    "retryConflicts": "Repeats a vault's write after ConflictError. Needs Pulumi 3.244. Default: false.",
 }
 
 _SETTINGS = [*DURATIONS, *FLAGS, ALLOW_DELETE.removeprefix("keylatch:")]

@@ -51,6 +51,7 @@ config:
     sku: VpnGw2AZ
     audience: 00000000-0000-4000-8000-00000000000d
     name: shop-vpn
+    allowReplace: true
     tags: {kind: vpn}
   platform:identities:
     web:

@@ -13,8 +13,8 @@ import pulumi_aws as aws
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
+from keylatch.aws.base.scope import AwsScope
 from keylatch.aws.client.wire import AwsSelectors
-from keylatch.aws.kms.key_policy import AwsScope
 from keylatch.core.component import Component
 from keylatch.core.errors import Refusal
 from keylatch.core.providers import KeylatchProvider, Selectors, given_to, provider_beside

@@ -16,7 +16,7 @@ from keylatch.aws.kms.plan import KeyPlan, check_home, plan_key
 from keylatch.core.arns import key_arn, principal_arn, service_principal
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import SecretKey, Time
-from keylatch.core.spec import Entry, Tags
+from keylatch.core.spec import Entry
 from keylatch.stack.config import Config
 from keylatch.stack.model import Settings, StackContext, entries
 
@@ -39,7 +39,7 @@ def aws_home(config: Config) -> AwsScope:
     return AwsScope.in_region(config.values.get("aws:region") or next(filter(None, variables), None))
 
 
-def check_aws_tags(own: Tags, at: StackContext) -> None:
+def check_aws_tags(own: dict[str, str], at: StackContext) -> None:
     with (at / "tags").checking():
         kms_keys.aws_tags({**at.stack.tags, **own})
 
@@ -76,17 +76,17 @@ class KmsKeySettings(Entry, Settings):
     spec: str = kms_keys.SYMMETRIC
     """Such as RSA_2048, ECC_NIST_P256 or HMAC_256. Permanent."""
     usage: str | None = None
-    """Such as SIGN_VERIFY. Permanent. Left out: the spec's only one."""
+    """Such as SIGN_VERIFY. Permanent. Default: the spec's only one."""
     rotation: bool | None = None
-    """Left out: on, for a symmetric key with material from KMS."""
+    """Default: on, for a symmetric key with material from KMS."""
     rotation_days: int | None = None
-    """90 to 2560. Left out: 365."""
+    """90 to 2560. Default: 365."""
     deletion_window_days: Annotated[int, AfterValidator(kms_keys.deletion_window)] | None = None
-    """How long a deleted key can be brought back: 7 to 30. Left out: 30."""
-    tags: Tags = {}
+    """How long a deleted key can be brought back: 7 to 30. Default: 30."""
+    tags: dict[str, str] = {}
     """Added to the stack's tags."""
     aliases: tuple[str, ...] | None = None
-    """With or without `alias/`. Left out: the entry's name and a random suffix."""
+    """With or without `alias/`. Default: the entry's name and a random suffix."""
     administrators: tuple[Principal, ...] = ()
     """Roles, users and accounts that may manage the key."""
     users: tuple[Principal, ...] = ()
@@ -100,7 +100,7 @@ class KmsKeySettings(Entry, Settings):
     policy_file: str | None = None
     """The same, from a JSON file relative to Pulumi.yaml."""
     account_access: AccountAccess | None = None
-    """What IAM policies in the key's account can allow. Left out: full."""
+    """What IAM policies in the key's account can allow. Default: full."""
     bypass_lockout_check: bool = False
     """Accepts a policy that shuts the deployer out. Only AWS Support can recover such a key."""
     grants: dict[str, KmsGrantSettings] = {}
@@ -112,9 +112,9 @@ class KmsKeySettings(Entry, Settings):
     replicas: tuple[str, ...] = ()
     """Regions. Each replica gets the key's policy, tags, aliases and grants."""
     material: MaterialSettings | None = None
-    """Key material to import. Permanent. Left out: KMS makes it."""
+    """Key material to import. Permanent. Default: KMS makes it."""
     valid_to: Time | None = None
-    """When imported material expires, at most 365 days ahead. Left out: never."""
+    """When imported material expires, at most 365 days ahead. Default: never."""
     adopt: Annotated[str, _held_to(key_arn)] | None = None
     """The ARN of an existing key to take over."""
     allow_replace: bool = False

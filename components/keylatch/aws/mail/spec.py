@@ -22,7 +22,7 @@ class MailDomainSettings(Settings):
     name: Annotated[str, AfterValidator(kms_mail.domain_name)]
     """Such as example.com."""
     mail_from: str | Literal[False] | None = None
-    """A subdomain, its first label, or false for none. Left out: `bounce`, unless it is adopted."""
+    """A subdomain, its first label, or false for none. Default: `bounce`, unless it is adopted."""
     adopt: bool = False
     """Takes on an identity that SES has already, and never deletes it."""
 
@@ -37,11 +37,11 @@ class MailFeedbackSettings(Entry, Settings):
     key: Ref
     """An entry of `kmsKeys`, or the ARN of a key whose owner admits SES."""
     notifications: tuple[Notification, ...] = NOTIFICATIONS
-    """What SES reports. Left out: all three."""
+    """What SES reports. Default: all three."""
     original_headers: bool = True
     """Whether a notification includes the mail's headers."""
     topic_name: Annotated[str, AfterValidator(kms_mail.topic_name)] | None = None
-    """Left out: the entry's name and a random suffix."""
+    """Default: the entry's name and a random suffix."""
     tags: Tags = {}
     """Added to the stack's tags, on the topic."""
 

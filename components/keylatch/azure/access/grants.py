@@ -7,10 +7,11 @@ from typing import TypeVar
 import pulumi
 from pulumi_azure_native import authorization
 
-from keylatch.azure.access.principal import Identity, Principal
+from keylatch.azure.access.principal import Grantee, Principal, principal_of
 from keylatch.azure.access.wire import ROLE_GATE
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.roles import Role, RoleUse, assignment_name, role_definition_id
+from keylatch.core.arguments import ComponentArgs
 from keylatch.core.component import Component
 from keylatch.core.resources import Gate, with_dependencies
 
@@ -30,6 +31,15 @@ class Grant:
 
 def grant_name(prefix: str, role: Role, principal: Principal) -> str:
     return f"{prefix}/{role.slug}/{principal.name}"
+
+
+class ExistingArgs(ComponentArgs):
+    """Another team's resource, on which this stack needs grants."""
+
+    id: str
+    """Its ARM id."""
+    external_grants: bool = False
+    """Its owner grants. The stack then only waits, and says which grant is missing."""
 
 
 class RoleGrant:
@@ -113,8 +123,8 @@ class ScopeGrants:
         self._owner, self._scope, self._external = owner, scope, external
         self._made: dict[tuple[RoleUse, str], tuple[Principal, Grant]] = {}
 
-    def grant(self, identity: Identity, use: RoleUse) -> Grant:
-        principal, name = identity.principal, self._owner.pulumi_resource_name
+    def grant(self, grantee: Grantee, use: RoleUse) -> Grant:
+        principal, name = principal_of(grantee), self._owner.pulumi_resource_name
         if (use, principal.name) not in self._made:
             role = RoleGrant(self._owner, name, self._scope, principal, use.role, external=self._external)
             gate = role.gate(actions=use.actions, data_actions=use.data_actions, purpose=use.purpose)
@@ -123,6 +133,6 @@ class ScopeGrants:
         if first != principal:
             raise pulumi.RunError(
                 f"Two identities named {principal.name} are granted access to {name}. "
-                "Give one of them another name, or a `known_as`."
+                "Give one of them another name or a `known_as`. An id gets a name as `Principal(name, id)`."
             )
         return grant

@@ -1,9 +1,15 @@
 """Whoever can be granted something."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias, cast
+from weakref import WeakKeyDictionary
 
 import pulumi
+from pydantic import AfterValidator
+
+from keylatch.core import names
+from keylatch.core.errors import Refusal
 
 PrincipalType = Literal["User", "Group", "ServicePrincipal"]
 
@@ -41,7 +47,67 @@ class Principal:
 
 
 class Identity(Protocol):
-    """A `ManagedIdentity`, a `Principal`, or anything else that has one."""
+    """A `Principal`, or a component that has one."""
 
     @property
     def principal(self) -> Principal: ...
+
+
+Grantee: TypeAlias = "Identity | pulumi.CustomResource | pulumi.Output[str] | str"
+"""A Keylatch component, an Azure resource that has an identity, or a service principal's object id."""
+
+_NAME_OF_AN_OUTPUT = "principal"
+# The same resource or Output must be the same principal each time, or its grant would be made twice.
+_known: WeakKeyDictionary[object, Principal] = WeakKeyDictionary()
+
+
+def principal_of(grantee: Grantee) -> Principal:
+    """Raises a `pulumi.RunError` for what cannot be granted anything."""
+    if isinstance(grantee, str):
+        if not names.GUID.allows(grantee):
+            raise pulumi.RunError(
+                f"{names.shown(grantee)} is not a principal's object id. Pass a GUID or a resource."
+            )
+        return Principal.of(grantee, "ServicePrincipal")
+    if isinstance(grantee, pulumi.Output):
+        return _known.setdefault(grantee, Principal(_NAME_OF_AN_OUTPUT, grantee))
+    if isinstance(principal := getattr(grantee, "principal", None), Principal):
+        return principal
+    if isinstance(grantee, pulumi.CustomResource) and (object_id := _object_id(grantee)) is not None:
+        return _known.setdefault(grantee, Principal(grantee.pulumi_resource_name, object_id))
+    raise pulumi.RunError(
+        f"A {type(grantee).__name__} has no identity, so it cannot be granted access. Pass a "
+        "`ManagedIdentity`, an Azure resource that has an `identity`, or `Principal.of(object_id, type)`."
+    )
+
+
+def _object_id(resource: pulumi.CustomResource) -> pulumi.Output[str] | None:
+    if hasattr(resource, "client_id") and hasattr(resource, "principal_id"):
+        return cast(pulumi.Output[str], resource.principal_id)
+    if not hasattr(resource, "identity"):
+        return None
+
+    def only_one(identity: Mapping[str, Any] | None) -> str:
+        assigned = (identity or {}).get("user_assigned_identities") or {}
+        own = (identity or {}).get("principal_id")
+        if not own and len(assigned) != 1:
+            raise pulumi.RunError(
+                f"{resource.pulumi_resource_name} has {len(assigned) or 'no'} managed identities, so it is "
+                "not clear who is to be granted. Give it a system-assigned one, or grant one of them."
+            )
+        return str(own or next(iter(assigned.values()))["principal_id"])
+
+    return cast(pulumi.Output[str], resource.identity.apply(only_one))
+
+
+def _as_principal(grantee: Any) -> Principal:
+    try:
+        return principal_of(grantee)
+    except pulumi.RunError as error:
+        raise Refusal(str(error)) from None
+
+
+if TYPE_CHECKING:
+    GranteeField: TypeAlias = Grantee
+else:
+    GranteeField = Annotated[Any, AfterValidator(_as_principal)]

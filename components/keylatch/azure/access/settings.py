@@ -54,5 +54,5 @@ DEPLOYERS = SectionKey[tuple[DirectoryPrincipal, ...]](
     "deployers",
     tuple[DirectoryPrincipal, ...],
     (),
-    "Who runs `pulumi up`. They may manage what the vaults hold. Left out: whoever creates a vault.",
+    "Who runs `pulumi up`. They may manage what the vaults hold. Default: whoever creates a vault.",
 )

@@ -3,19 +3,21 @@
 from typing import ClassVar
 
 from keylatch.azure.base.names import ResourceName
-from keylatch.core import names
 from keylatch.core.names import shown
+from keylatch.core.ownership import STACK_TAG
 from keylatch.core.spec import Entry, Tags
-from keylatch.stack.model import Settings, StackContext
+from keylatch.core.validation import ValidationContext
+from keylatch.stack.model import StackContext
 
 _FORBIDDEN = "<>%&\\?/"
 
 _MOST_TAGS = 49
 
 
-def check_azure_tags(own: Tags, at: StackContext, *, marks: int = 0) -> None:
+def check_azure_tags(own: Tags, at: ValidationContext, *, marks: int = 0) -> None:
     """For a resource's `tags`, which are added to the stack's. `marks` counts further ones of Keylatch's."""
-    merged, most = {**at.stack.tags, **own}, _MOST_TAGS - marks
+    merged, most = [*{**at.inherited_tags, **own}.keys() - {STACK_TAG}], _MOST_TAGS - marks
+    merged.sort(key=lambda name: (name in own, name))
     if (own or marks) and len(merged) > most:
         at.refuse(
             f"With the stack's, these are {len(merged)} tags. Azure takes {most} beside Keylatch's own."
@@ -28,12 +30,16 @@ def check_azure_tags(own: Tags, at: StackContext, *, marks: int = 0) -> None:
         if first != name:
             (at / name).refuse(f"Azure takes {name!r} and {first!r} for one tag. Spell them alike.")
         if not 0 < len(name) <= 512 or set(name) & set(_FORBIDDEN):
-            (at / name).refuse(f"{shown(name)} is no tag name. Use 1 to 512 characters, none of {_FORBIDDEN}")
-        if len(own[name]) > 256:
-            (at / name).refuse(f"The value has {len(own[name])} characters. Azure takes 256.")
+            (at / name).refuse(
+                f"{shown(name)} is not a valid tag name. Use 1 to 512 characters, none of {_FORBIDDEN}"
+            )
+        if isinstance(value := own[name], str) and len(value) > 256:
+            (at / name).refuse(f"The value has {len(value)} characters. Azure takes 256.")
 
 
-class PlacedEntry(Entry, Settings):
+class PlacedEntry(Entry):
+    """A resource in a resource group, whose name has the rule `naming`."""
+
     cloud = "azure"
     naming: ClassVar[ResourceName]
 
@@ -46,9 +52,9 @@ class PlacedEntry(Entry, Settings):
     def fixed_name(self, entry: str) -> str | None:
         return self.name
 
-    def check_in_stack(self, at: StackContext) -> None:
+    def check(self, at: ValidationContext) -> None:
         check_azure_tags(self.tags, at / "tags")
-        if names.ENTRY.allows(at.entry) and not (at / "name").failed_validation:
+        if at.has_valid_name and not (at / "name").failed_validation:
             self.naming.check_entry(at.entry, self.name)
 
 

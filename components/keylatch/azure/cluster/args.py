@@ -13,8 +13,9 @@ from keylatch.azure.cluster.rules import NodeIdentity, NodeOsChannel, Tier, Upgr
 from keylatch.azure.logs.component import Workspace
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.registry.component import ImageRegistry
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
 from keylatch.azure.vault.base import VaultObject
+from keylatch.core.spec import Tags
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class ClustersSection(Section):
         group = self.stack[RESOURCE_GROUP]
         made = self.sections.section(ResourceGroupSection).built
         automatic = f"{made.pulumi_resource_name}-xxxxxxxx"
-        name = (group.existing or group.name or automatic).rstrip("/").rpartition("/")[2]
+        name = str(group.existing_name or group.name or automatic)
 
         def check(location: str) -> None:
             with refusing(f"The cluster {entry}"):

@@ -57,15 +57,15 @@ class PoolSettings(Settings):
     vm_size: str = DEFAULT_VM_SIZE
     """The size of each node. On the system pool, `auto` lets AKS pick one that there is quota for."""
     count: int | None = None
-    """How many nodes. Left out: one, or what `autoscale` decides."""
+    """How many nodes. Default: one, or what `autoscale` decides."""
     autoscale: AutoscaleSettings | None = None
-    """Lets AKS decide the count. Left out: the count is fixed."""
+    """Lets AKS decide the count. Default: the count is fixed."""
     zones: tuple[int, ...] = ()
     """Availability zones to spread over, like `[1, 2, 3]`."""
     max_pods: int | None = None
-    """Pods per node. Left out: 250."""
+    """Pods per node. Default: 250."""
     os_disk_size_gb: int | None = None
-    """Each node's system disk. Left out: AKS chooses by the VM size."""
+    """Each node's system disk. Default: AKS chooses by the VM size."""
     encryption_at_host: bool = False
     """Also encrypts temporary disks and caches. Needs `Microsoft.Compute/EncryptionAtHost` in `features`."""
     labels: dict[str, str] = {}
@@ -105,7 +105,7 @@ class WorkloadSettings(Entry, Settings):
     namespace: Annotated[str, _label("namespace")]
     """The Kubernetes namespace that its pods run in."""
     service_account: Annotated[str, _label("service account")] | None = None
-    """Its Kubernetes service account. Left out: the workload's name."""
+    """Its Kubernetes service account. Default: the workload's name."""
     reads: tuple[Ref, ...] = ()
     """The secrets, certificates and public keys that its pods mount."""
 
@@ -145,43 +145,43 @@ class ClusterSettings(Entry, Settings):
     cloud = "azure"
 
     name: str | None = None
-    """Its name in Azure. Left out: the entry's name and a random suffix."""
+    """Its name in Azure. Default: the entry's name and a random suffix."""
     tier: Tier = "free"
     """`standard` adds an uptime guarantee, at a charge."""
     version: str | None = None
-    """The Kubernetes version, in quotes: `"1.33"`. Left out: AKS's default when the cluster is made."""
+    """The Kubernetes version, in quotes: `"1.33"`. Default: AKS's default when the cluster is made."""
     upgrade_channel: UpgradeChannel | None = None
-    """Automatic upgrades. Left out: `patch`, or `none` with a patch `version` or `nodeIdentity: scaleSet`."""
+    """Automatic upgrades. Default: `patch`, or `none` with a patch `version` or `nodeIdentity: scaleSet`."""
     node_os_upgrade_channel: NodeOsChannel | None = None
-    """How nodes get OS updates. Left out: `NodeImage`, or `Unmanaged` with `nodeIdentity: scaleSet`."""
+    """How nodes get OS updates. Default: `NodeImage`, or `Unmanaged` with `nodeIdentity: scaleSet`."""
     system_pool: PoolSettings = PoolSettings()
-    """The pool that runs AKS's own pods. Left out: one node."""
+    """The pool that runs AKS's own pods. Default: one node."""
     pools: dict[str, PoolSettings] = {}
     """Further pools."""
     subnet: Ref | None = None
-    """The nodes' subnet: an entry of `network.subnets`, or an ARM id. Left out: a network that AKS makes."""
+    """The nodes' subnet: an entry of `network.subnets`, or an ARM id. Default: a network that AKS makes."""
     service_range: str | None = None
-    """The addresses of Kubernetes services. Left out: a /16 that the network leaves free."""
+    """The addresses of Kubernetes services. Default: a /16 that the network leaves free."""
     pod_range: str | None = None
-    """The addresses of pods, a /24 for each node. Left out: a /16 that the network leaves free."""
+    """The addresses of pods, a /24 for each node. Default: a /16 that the network leaves free."""
     api_server: ApiServerSettings | None = None
-    """Opens the API server to some public addresses. Left out: it is private."""
+    """Opens the API server to some public addresses. Default: it is private."""
     admins: tuple[Principal, ...] | None = None
-    """Who may do everything in the cluster. Left out: the stack's `deployers`, or else its creator."""
+    """Who may do everything in the cluster. Default: the stack's `deployers`, or else its creator."""
     logs: Ref | None = None
-    """Where the control plane's logs go: an entry of `logWorkspaces`, or an ARM id. Left out: nowhere."""
+    """Where the control plane's logs go: an entry of `logWorkspaces`, or an ARM id. Default: nowhere."""
     registries: tuple[Ref, ...] = ()
     """What the nodes may pull from: entries of `registries`, or ARM ids."""
     workloads: dict[str, WorkloadSettings] = {}
     """Each gets the access that it lists, and the YAML that mounts it."""
     node_identity: NodeIdentity | None = None
-    """Mounts as an identity of the nodes, which every pod can use. Left out: an identity per workload."""
+    """Mounts as an identity of the nodes, which every pod can use. Default: an identity per workload."""
     disk_encryption_key: Ref | None = None
-    """A key for the nodes' disks, chosen at creation. Left out: Azure's own."""
+    """A key for the nodes' disks, chosen at creation. Default: Azure's own."""
     etcd_encryption_key: Ref | None = None
-    """A key for Kubernetes secrets in etcd. It cannot be removed later. Left out: Azure's own."""
+    """A key for Kubernetes secrets in etcd. It cannot be removed later. Default: Azure's own."""
     node_resource_group: str | None = None
-    """The group that AKS makes for the nodes. Left out: `MC_<group>_<cluster>_<location>`."""
+    """The group that AKS makes for the nodes. Default: `MC_<group>_<cluster>_<location>`."""
     lock_node_resource_group: bool = False
     """Keeps everyone but AKS from changing what is in that group."""
     allow_replace: bool = False

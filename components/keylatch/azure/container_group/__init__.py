@@ -8,7 +8,9 @@ FEATURE = Feature(
     wire="keylatch.azure.container_group.wire",
     handlers={
         "keylatch:azure:ContainerGroupTags": "keylatch.azure.container_group.handlers:ContainerGroupTags",
-        "keylatch:azure:ContainersRunningGate": "keylatch.azure.container_group.handlers:ContainersRunningGate",
+        "keylatch:azure:ContainersRunningGate": (
+            "keylatch.azure.container_group.handlers:ContainersRunningGate"
+        ),
     },
     mocks="keylatch.azure.container_group.mocks",
 )

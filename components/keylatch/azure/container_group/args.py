@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from keylatch.azure.logs.component import Workspace
     from keylatch.azure.network.subnet import Subnet
     from keylatch.azure.registry.component import ImageRegistry
-    from keylatch.azure.resource_group.component import ResourceGroup, Tags
+    from keylatch.azure.resource_group.component import ResourceGroup
     from keylatch.azure.storage.account import FileShare
     from keylatch.azure.vault.base import VaultObject
+    from keylatch.core.spec import Tags
 
     Volume: TypeAlias = "FileShare | SecretVolume | EmptyVolume"
 

@@ -99,15 +99,15 @@ class ProbeSettings(Settings):
     command: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The command and its arguments. Exit status 0 means success."""
     initial_delay_seconds: int | None = Field(default=None, ge=0)
-    """Before the first check. Left out: none."""
+    """Before the first check. Default: none."""
     period_seconds: int | None = Field(default=None, ge=1)
-    """Between checks. Left out: Azure's default."""
+    """Between checks. Default: Azure's default."""
     timeout_seconds: int | None = Field(default=None, ge=1)
-    """For each check. Left out: Azure's default."""
+    """For each check. Default: Azure's default."""
     failure_threshold: int | None = Field(default=None, ge=1)
-    """Failures in a row that count as failing. Left out: Azure's default."""
+    """Failures in a row that count as failing. Default: Azure's default."""
     success_threshold: int | None = Field(default=None, ge=1)
-    """Successes in a row that count as recovered. Left out: Azure's default."""
+    """Successes in a row that count as recovered. Default: Azure's default."""
 
     @model_validator(mode="after")
     def _has_one_check(self) -> Self:
@@ -121,7 +121,7 @@ class ProcessSettings(Settings):
     registry: Ref | None = None
     """The entry of `registries`, or the ARM id, from which the group's identity pulls the image."""
     command: tuple[str, ...] = ()
-    """The program and its arguments. No shell reads them. Left out: the image's own."""
+    """The program and its arguments. No shell reads them. Default: the image's own."""
     env: dict[str, VariableSettings] = {}
     """Environment variables."""
     mounts: dict[str, MountSettings] = {}
@@ -167,9 +167,9 @@ class ContainerSettings(ProcessSettings):
     ports: tuple[PortSettings, ...] = ()
     """What it listens on."""
     liveness_probe: ProbeSettings | None = None
-    """The container is restarted when this fails. Left out: only when it exits."""
+    """The container is restarted when this fails. Default: only when it exits."""
     readiness_probe: ProbeSettings | None = None
-    """The container gets no traffic while this fails. Left out: it always does."""
+    """The container gets no traffic while this fails. Default: it always does."""
 
     @property
     def listening(self) -> list[Port]:

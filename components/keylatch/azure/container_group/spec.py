@@ -47,7 +47,7 @@ class ContainerGroupSettings(Entry, Settings):
     cloud = "azure"
 
     name: str | None = None
-    """Its name in Azure. Left out: the entry's name and a random suffix."""
+    """Its name in Azure. Default: the entry's name and a random suffix."""
     containers: dict[str, ContainerSettings]
     """They run side by side."""
     init_containers: tuple[InitContainerSettings, ...] = ()
@@ -57,25 +57,25 @@ class ContainerGroupSettings(Entry, Settings):
     restart_policy: rules.RestartPolicy = "always"
     """When a container that has exited is started again."""
     zone: Literal[1, 2, 3] | None = None
-    """Its availability zone, in a region that has them. Left out: Azure chooses."""
+    """Its availability zone, in a region that has them. Default: Azure chooses."""
     subnet: Ref | None = None
-    """Gives it a private address in a subnet of `network`, or in one named by ARM id. Left out: none."""
+    """Gives it a private address in a subnet of `network`, or in one named by ARM id. Default: none."""
     public: bool = False
     """Gives it an address that the whole internet reaches."""
     dns_label: str | None = None
-    """The start of the public address's host name, unique in the region. Left out: no host name."""
+    """The start of the public address's host name, unique in the region. Default: no host name."""
     encryption_key: Ref | None = None
-    """The RSA key that encrypts its definition, secrets and logs. Left out: Microsoft's keys."""
+    """The RSA key that encrypts its definition, secrets and logs. Default: Microsoft's keys."""
     encryption_principal: DirectoryPrincipal | None = None
-    """The tenant's "Azure Container Instance Service", to reach the key as that. Left out: `identity`."""
+    """The tenant's "Azure Container Instance Service", to reach the key as that. Default: `identity`."""
     identity: Ref | None = None
-    """An entry of `identities`, or an identity's ARM id. Left out: one is made if the group needs it."""
+    """An entry of `identities`, or an identity's ARM id. Default: one is made if the group needs it."""
     reads: tuple[Ref, ...] = ()
     """Secrets, certificates and keys that the containers may read from their vaults as they run."""
     registry_logins: dict[str, RegistryLoginSettings] = {}
     """Log-ins by the registry's host name. For an Azure registry, prefer a container's `registry`."""
     log_workspace: Ref | None = None
-    """The entry of `logWorkspaces`, or the ARM id, that gets its logs. Left out: they go with the group."""
+    """The entry of `logWorkspaces`, or the ARM id, that gets its logs. Default: they go with the group."""
     tags: Tags = {}
     """Added to the stack's tags."""
 

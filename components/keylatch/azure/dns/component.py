@@ -10,9 +10,10 @@ from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.wire import ById
 from keylatch.azure.dns.spec import check_zone, zone_tags
 from keylatch.azure.dns.wire import FIND_DNS_ZONE
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
 from keylatch.core.component import Component
 from keylatch.core.resources import look_up, refusing, with_dependencies
+from keylatch.core.spec import Tags
 
 
 class DnsZone(Component):

@@ -8,9 +8,10 @@ from pulumi_azure_native import managedidentity
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.identity.wire import FIND_IDENTITY, FindIdentityArguments
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
 from keylatch.core.component import Component
 from keylatch.core.resources import known_in_preview, look_up
+from keylatch.core.spec import Tags
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ class IdentitySettings(Entry, Settings):
     cloud = "azure"
 
     name: Annotated[str, named(names.IDENTITY)] | None = None
-    """Its name in Azure. Left out: the entry's name and a random suffix."""
+    """Its name in Azure. Default: the entry's name and a random suffix."""
     tags: Tags = {}
     """Added to the stack's tags."""
     reads: tuple[Ref, ...] = ()

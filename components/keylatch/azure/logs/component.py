@@ -3,26 +3,29 @@
 Builds: a guard, the workspace, and on first use the step that fetches its key.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import operationalinsights
 
-from keylatch.azure.base.names import WORKSPACE
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import shared_key
 from keylatch.azure.base.wire import ById
+from keylatch.azure.logs.spec import LogWorkspaceSpec
 from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY
-from keylatch.azure.resource_group.component import ResourceGroup, Tags, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.core import consent as holders
+from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
-from keylatch.core.resources import known_in_preview, look_up, refusing
+from keylatch.core.resources import known_in_preview, look_up
 
 _NO_QUOTA = -1
 
 
 class Workspace(Component):
+    how_to_get = "For one that exists, pass `ExistingLogWorkspace(name, id)`."
+
     id: pulumi.Output[str]
     customer_id: pulumi.Output[str]
     """What those who send logs call the workspace id."""
@@ -38,26 +41,24 @@ class Workspace(Component):
         return shared_key(self, WORKSPACE_KEY, self.id, self.customer_id)
 
 
-@dataclass(frozen=True, kw_only=True)
-class LogWorkspaceArgs:
-    resource_group: ResourceGroup
-    name: str | None = None
-    """Defaults to the component's name with a random suffix."""
-    retention_days: pulumi.Input[int] = 30
-    daily_quota_gb: pulumi.Input[float] | None = None
-    """Logs beyond it are dropped until the next day. Defaults to no limit."""
-    renamed_from: str | None = None
-    """The name that it was first deployed under."""
-    allow_replace: bool = False
-    tags: Tags | None = None
+class LogWorkspaceArgs(LogWorkspaceSpec, PlacedArgs):
+    pass
 
 
 class LogWorkspace(Workspace):
-    def __init__(self, name: str, args: LogWorkspaceArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:LogWorkspace", name, opts, renamed_from=args.renamed_from)
+    """A Log Analytics workspace."""
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: LogWorkspaceArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(LogWorkspaceArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(LogWorkspaceArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:LogWorkspace", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
-        with refusing():
-            WORKSPACE.check_entry(name, args.name)
         group = args.resource_group
         guard = placement_guard(
             self,
@@ -99,7 +100,11 @@ class ExistingLogWorkspace(Workspace):
 
     def __init__(self, name: str, workspace_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("keylatch:azure:ExistingLogWorkspace", name, opts)
-        found = look_up(FIND_WORKSPACE, ById(id=workspace_id), azure_plugin(self))
+        found = look_up(
+            FIND_WORKSPACE,
+            ById(id=plain_text(f"ExistingLogWorkspace {name!r}", workspace_id)),
+            azure_plugin(self),
+        )
         self.id = pulumi.Output.from_input(found.id)
         self.customer_id = pulumi.Output.from_input(found.customer_id)
         self._accepts_keys = found.accepts_keys

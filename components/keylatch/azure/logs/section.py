@@ -1,11 +1,11 @@
 """The `logWorkspaces` section, and the existing workspaces that other sections name."""
 
 from keylatch.azure.logs.component import ExistingLogWorkspace, LogWorkspace, LogWorkspaceArgs, Workspace
-from keylatch.azure.logs.spec import LOG_WORKSPACES, LogWorkspaceSettings, resolve_workspace
-from keylatch.azure.resource_group.section import ResourceGroupSection
+from keylatch.azure.logs.spec import LOG_WORKSPACES, LogWorkspaceSpec, resolve_workspace
+from keylatch.azure.resource_group.section import placed
 from keylatch.core.references import Reference
 from keylatch.stack.resolve import OwnEntry
-from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Existing, Section, Sections, entry_options
 
 
 class LogWorkspacesSection(Section):
@@ -29,14 +29,6 @@ class LogWorkspacesSection(Section):
             for entry, workspace in self.built.items()
         }
 
-    def _create(self, entry: str, settings: LogWorkspaceSettings) -> LogWorkspace:
-        args = LogWorkspaceArgs(
-            resource_group=self.sections.section(ResourceGroupSection).built,
-            name=settings.name,
-            retention_days=settings.retention_days,
-            daily_quota_gb=settings.daily_quota_gb,
-            renamed_from=settings.renamed_from,
-            allow_replace=settings.allow_replace,
-            tags=entry_tags(self.stack, settings.tags),
-        )
+    def _create(self, entry: str, settings: LogWorkspaceSpec) -> LogWorkspace:
+        args = LogWorkspaceArgs.from_settings(settings, **placed(self.sections, settings.tags))
         return LogWorkspace(entry, args, entry_options(self.stack))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import pulumi
 
 from keylatch.azure.network.security_rules import SecurityRule
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
+from keylatch.core.spec import Tags
 from keylatch.rules.subnet_uses import SubnetUse
 
 

@@ -29,7 +29,8 @@ class NetworkSection(Section):
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         self._existing = Existing(self.stack, _existing)
-        self.built = self._create(self.stack[NETWORK]) if self.stack[NETWORK] else None
+        settings = self.stack[NETWORK]
+        self.built = self._create(settings) if settings else None
 
     def subnet(self, reference: Reference) -> Subnet:
         found = resolve_subnet(self.stack, reference)

@@ -48,7 +48,7 @@ class SecurityRuleSettings(Settings):
     protocol: Protocol = "tcp"
     """`icmp` needs `ports: "*"`."""
     priority: int | None = None
-    """100 to 4096, and the lowest is tried first. Left out: just after the rule before it."""
+    """100 to 4096, and the lowest is tried first. Default: just after the rule before it."""
 
     @property
     def rule(self) -> SecurityRule:
@@ -63,17 +63,17 @@ class SubnetSettings(Entry, Settings):
     address_prefix: AddressRange
     """Its range, like `10.1.4.0/24`. Azure keeps five of the addresses."""
     delegation: Annotated[str, named(_DELEGATION)] | None = None
-    """For a service outside this file, like `Microsoft.Web/serverFarms`. Left out: what its use needs."""
+    """For a service outside this file, like `Microsoft.Web/serverFarms`. Default: what its use needs."""
     service_endpoints: tuple[Annotated[str, named(_ENDPOINT)], ...] = ()
     """Beside those that its use needs, like `Microsoft.Sql`."""
     nat_gateway: bool | None = None
-    """Whether it goes out through the network's NAT gateway. Left out: if its use needs a way out."""
+    """Whether it goes out through the network's NAT gateway. Default: if its use needs a way out."""
     route_table: Annotated[str, arm_id_of("Microsoft.Network/routeTables")] | None = None
-    """The ARM id of a route table of your own, which then counts as the way out. Left out: Azure's routes."""
+    """The ARM id of a route table of your own, which then counts as the way out. Default: Azure's routes."""
     security_rules: tuple[SecurityRuleSettings, ...] | None = Field(default=None, max_length=1000)
-    """Gives it a security group with these rules, in this order. Left out: no group."""
+    """Gives it a security group with these rules, in this order. Default: no group."""
     security_group: Annotated[str, arm_id_of("Microsoft.Network/networkSecurityGroups")] | None = None
-    """The ARM id of a security group of your own, in place of `securityRules`. Left out: none."""
+    """The ARM id of a security group of your own, in place of `securityRules`. Default: none."""
 
     def plan(self, entry: str, uses: Iterable[SubnetUse]) -> SubnetFacts:
         return plan_subnet(
@@ -106,9 +106,9 @@ class NetworkSettings(Settings):
     subnets: dict[str, SubnetSettings] = {}
     """Its subnets."""
     dns_servers: Annotated[tuple[Address, ...], one_or_many(str), Field(max_length=20)] = ()
-    """DNS servers of your own. Left out: Azure's."""
+    """DNS servers of your own. Default: Azure's."""
     name: Annotated[str, AfterValidator(resource_names.VIRTUAL_NETWORK.check)] | None = None
-    """Its name in Azure. Left out: `network` and a random suffix."""
+    """Its name in Azure. Default: `network` and a random suffix."""
     allow_replace: bool = False
     """Lets an edit replace the network, and with it all that is in its subnets."""
     tags: Tags = {}
@@ -133,6 +133,11 @@ class NetworkSettings(Settings):
 NETWORK = optional("network", NetworkSettings, "A virtual network and its subnets.")
 
 
+def _own_subnets(stack: Stack) -> dict[str, SubnetSettings]:
+    network = stack[NETWORK]
+    return network.subnets if network else {}
+
+
 def resolve_subnet(stack: Stack, reference: Reference) -> "OwnEntry[SubnetSettings] | ArmId":
     if stack[NETWORK] is None and isinstance(reference.target, Local):
         raise NoSuchEntry(
@@ -140,7 +145,7 @@ def resolve_subnet(stack: Stack, reference: Reference) -> "OwnEntry[SubnetSettin
             "Add one, or give the ARM id of an existing subnet.",
             "network",
         )
-    subnets = stack[NETWORK].subnets if stack[NETWORK] else {}
+    subnets = _own_subnets(stack)
     return resolve_azure(reference, subnets, "subnets", SUBNET_TYPE)
 
 
@@ -149,9 +154,7 @@ def subnet_uses(stack: Stack) -> dict[str, list[SubnetUse]]:
     uses: dict[object, dict[SubnetUse, None]] = defaultdict(dict)
     for need in all_subnet_needs(stack):
         uses[need.reference.target][need.use] = None
-    return {
-        entry: list(uses[Local((entry,))]) for entry in (stack[NETWORK].subnets if stack[NETWORK] else ())
-    }
+    return {entry: list(uses[Local((entry,))]) for entry in _own_subnets(stack)}
 
 
 def check_subnet_needs(at: StackContext) -> None:
@@ -164,8 +167,7 @@ def check_subnet_needs(at: StackContext) -> None:
                 sharing[found.entry].append(need)
     uses = subnet_uses(at.stack) if sharing else {}
     for entry, needs in sharing.items():
-        assert at.stack[NETWORK] is not None
-        planned = at.stack[NETWORK].subnets[entry].plan(entry, uses[entry])
+        planned = _own_subnets(at.stack)[entry].plan(entry, uses[entry])
         paths = {Occupant(need.by, need.use, need.addresses): need.path for need in needs}
         for occupant, reason in objections(planned, paths):
             at.to(paths[occupant]).refuse(f"The subnet {entry!r} cannot serve {occupant.name}. {reason}")

@@ -10,13 +10,14 @@ from keylatch.azure.dns.component import DnsZone
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.postgres import rules as postgres
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
 from keylatch.azure.roles import WAYS_INTO_A_CLOSED_VAULT
 from keylatch.azure.vault.base import VaultObject
 from keylatch.azure.vault.component import KeyVault
 from keylatch.azure.vault.object_args import SecretArgs
 from keylatch.core.errors import Refusal
 from keylatch.core.references import ObjectKind
+from keylatch.core.spec import Tags
 
 
 @dataclass(frozen=True, kw_only=True)

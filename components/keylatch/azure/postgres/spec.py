@@ -33,7 +33,7 @@ class DatabaseSettings(Entry, Settings):
     """A database. Removing its entry drops it."""
 
     name: str | None = None
-    """Its name on the server, which may hold underscores. Left out: `renamedFrom`, or the entry's name."""
+    """Its name on the server, which may hold underscores. Default: `renamedFrom`, or the entry's name."""
     charset: str = Field(default="UTF8", pattern=r"^\w+$")
     """Its encoding."""
     collation: str = Field(default="en_US.utf8", pattern=r"^[\w.@-]+$")
@@ -66,9 +66,9 @@ class PostgresSettings(Entry, Settings):
     subnet: Ref
     """A subnet of /28 or larger that holds only such servers."""
     dns_zone: Annotated[str, arm_id_of(DNS_ZONE_TYPE)] | None = None
-    """The ARM id of a hub's private DNS zone. Left out: a zone of its own, linked to the network."""
+    """The ARM id of a hub's private DNS zone. Default: a zone of its own, linked to the network."""
     name: str | None = None
-    """Its name in Azure, unique in the cloud. Left out: the entry's name and a random suffix."""
+    """Its name in Azure, unique in the cloud. Default: the entry's name and a random suffix."""
     version: postgres.Version = 17
     """The major version. To change it, upgrade the server first."""
     sku: str = "Standard_B1ms"
@@ -78,13 +78,13 @@ class PostgresSettings(Entry, Settings):
     auto_grow: bool = True
     """Lets Azure add storage before the disk is full."""
     high_availability: postgres.HighAvailability | None = None
-    """Where its standby runs. Left out: there is none."""
+    """Where its standby runs. Default: there is none."""
     backups: BackupSettings = BackupSettings()
-    """Left out: seven days, in the server's region."""
+    """Default: seven days, in the server's region."""
     administrators: dict[str, Principal] = {}
     """Who signs in with Microsoft Entra, by the name of the role that each gets."""
     password: Ref | None = None
-    """A generated secret that is the password of `login`. Left out: the server takes no passwords."""
+    """A generated secret that is the password of `login`. Default: the server takes no passwords."""
     login: Annotated[str, AfterValidator(postgres.check_login)] = "pgadmin"
     """The administrator who has the password. Fixed once it is set."""
     databases: dict[str, DatabaseSettings] = {}
@@ -94,7 +94,7 @@ class PostgresSettings(Entry, Settings):
     encryption_key: Ref | None = None
     """The key that encrypts its data and backups. Whether there is one is fixed once the server exists."""
     identity: Ref | None = None
-    """Who reaches `encryptionKey`. Left out: an identity of the server's own."""
+    """Who reaches `encryptionKey`. Default: an identity of the server's own."""
     allow_replace: bool = False
     """Lets an edit go through that would otherwise be refused because it starts an empty server."""
     tags: Tags = {}

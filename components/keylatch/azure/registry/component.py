@@ -3,57 +3,58 @@
 Builds: a guard, the registry, and for each puller and pusher a role with its gate.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import containerregistry
 
-from keylatch.azure.access.grants import Grant, ScopeGrants
-from keylatch.azure.access.principal import Identity
-from keylatch.azure.base.names import REGISTRY
+from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
+from keylatch.azure.access.principal import Grantee, GranteeField
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.wire import ById
+from keylatch.azure.registry.spec import RegistrySpec
 from keylatch.azure.registry.wire import FIND_REGISTRY
-from keylatch.azure.resource_group.component import ResourceGroup, Tags, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.azure.roles import PULL_IMAGES, PUSH_IMAGES, READ_REPOSITORIES
 from keylatch.core import consent as holders
+from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
-from keylatch.core.resources import known_in_preview, look_up, refusing
+from keylatch.core.resources import known_in_preview, look_up
+from keylatch.core.spec import Items
 
 
 class ImageRegistry(Component):
+    how_to_get = "For one that exists, pass `ExistingRegistry(name, id=...)`."
+
     id: pulumi.Output[str]
     login_server: pulumi.Output[str]
     _grants: ScopeGrants
     _pulling = PULL_IMAGES
 
-    def grant_pull(self, identity: Identity) -> Grant:
+    def grant_pull(self, identity: Grantee) -> Grant:
         """The same grant asked for twice is made once."""
         return self._grants.grant(identity, self._pulling)
 
 
-@dataclass(frozen=True, kw_only=True)
-class RegistryArgs:
-    resource_group: ResourceGroup
-    name: str | None = None
-    """Defaults to the component's name, which must then be letters and digits, with a random suffix."""
-    sku: Literal["basic", "standard", "premium"] = "basic"
-    pullers: Sequence[Identity] = ()
-    pushers: Sequence[Identity] = ()
-    renamed_from: str | None = None
-    """The name that it was first deployed under."""
-    allow_replace: bool = False
-    tags: Tags | None = None
+class RegistryArgs(RegistrySpec, PlacedArgs):
+    pullers: Items[GranteeField] = ()
+    pushers: Items[GranteeField] = ()
 
 
 class Registry(ImageRegistry):
-    def __init__(self, name: str, args: RegistryArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Registry", name, opts, renamed_from=args.renamed_from)
+    """A container registry. It has no admin password and no anonymous pulls."""
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: RegistryArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(RegistryArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(RegistryArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:Registry", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
-        with refusing():
-            REGISTRY.check_entry(name, args.name)
         group = args.resource_group
         guard = placement_guard(
             self,
@@ -86,7 +87,7 @@ class Registry(ImageRegistry):
             self.grant_push(pusher)
         self.register_outputs({"id": self.id, "loginServer": self.login_server})
 
-    def grant_push(self, identity: Identity) -> Grant:
+    def grant_push(self, identity: Grantee) -> Grant:
         """Pushing and pulling."""
         return self._grants.grant(identity, PUSH_IMAGES)
 
@@ -97,18 +98,23 @@ class Registry(ImageRegistry):
         ).login_server
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExistingRegistryArgs:
-    id: str
-    external_grants: bool = False
-    """Its owner grants. The stack then only waits, and says which grant is missing."""
+class ExistingRegistryArgs(ExistingArgs):
+    pass
 
 
 class ExistingRegistry(ImageRegistry):
+    """A registry that another team owns."""
+
+    @overload
     def __init__(
-        self, name: str, args: ExistingRegistryArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:ExistingRegistry", name, opts)
+        self, resource_name: str, args: ExistingRegistryArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(ExistingRegistryArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(ExistingRegistryArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:ExistingRegistry", resource_name, opts)
         found = look_up(FIND_REGISTRY, ById(id=args.id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
         self.login_server = pulumi.Output.from_input(found.login_server)

@@ -3,16 +3,15 @@
 from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.registry.component import (
     ExistingRegistry,
-    ExistingRegistryArgs,
     ImageRegistry,
     Registry,
     RegistryArgs,
 )
 from keylatch.azure.registry.spec import REGISTRIES, RegistrySettings, resolve_registry
-from keylatch.azure.resource_group.section import ResourceGroupSection
+from keylatch.azure.resource_group.section import placed
 from keylatch.core.references import Reference
 from keylatch.stack.resolve import OwnEntry
-from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Existing, Section, Sections, entry_options
 
 
 class RegistriesSection(Section):
@@ -38,18 +37,14 @@ class RegistriesSection(Section):
 
     def _create(self, entry: str, settings: RegistrySettings) -> Registry:
         identity = self.sections.section(IdentitiesSection).identity
-        args = RegistryArgs(
-            resource_group=self.sections.section(ResourceGroupSection).built,
-            name=settings.name,
-            sku=settings.sku,
+        args = RegistryArgs.from_settings(
+            settings,
+            **placed(self.sections, settings.tags),
             pullers=[*map(identity, settings.pullers)],
             pushers=[*map(identity, settings.pushers)],
-            renamed_from=settings.renamed_from,
-            allow_replace=settings.allow_replace,
-            tags=entry_tags(self.stack, settings.tags),
         )
         return Registry(entry, args, entry_options(self.stack))
 
 
 def _existing(name: str, registry_id: str, external: bool) -> ExistingRegistry:
-    return ExistingRegistry(name, ExistingRegistryArgs(id=registry_id, external_grants=external))
+    return ExistingRegistry(name, id=registry_id, external_grants=external)

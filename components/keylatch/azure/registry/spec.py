@@ -8,30 +8,35 @@ from keylatch.azure.access.settings import Principal, check_principals
 from keylatch.azure.base.names import REGISTRY
 from keylatch.azure.base.spec import PlacedEntry
 from keylatch.core.references import ArmId, Reference
-from keylatch.stack.model import Stack, StackContext, entries
+from keylatch.core.spec import Items
+from keylatch.stack.model import Settings, Stack, StackContext, entries
 from keylatch.stack.resolve import OwnEntry, resolve_azure
 
 REGISTRY_TYPE = "Microsoft.ContainerRegistry/registries"
 
 
-class RegistrySettings(PlacedEntry):
+class RegistrySpec(PlacedEntry):
     """A container registry. It has no admin password and no anonymous pulls."""
 
     naming = REGISTRY
 
     name: Annotated[str, AfterValidator(REGISTRY.check)] | None = None
-    """Its name in Azure, unique worldwide. Left out: the entry's name (letters and digits) and a suffix."""
+    """Its name in Azure, unique worldwide. Default: the entry's name (letters and digits) and a suffix."""
     sku: Literal["basic", "standard", "premium"] = "basic"
     """Sets its storage and throughput."""
-    pullers: tuple[Principal, ...] = ()
+    pullers: Items[object] = ()
     """Who may pull, beside the container groups and clusters that name this registry."""
-    pushers: tuple[Principal, ...] = ()
+    pushers: Items[object] = ()
     """Who may push and pull."""
+
+
+class RegistrySettings(RegistrySpec, Settings):
+    pullers: Items[Principal] = ()
+    pushers: Items[Principal] = ()
 
     def check_in_stack(self, at: StackContext) -> None:
         check_principals(self.pullers, at / "pullers")
         check_principals(self.pushers, at / "pushers")
-        super().check_in_stack(at)
 
 
 def resolve_registry(stack: Stack, reference: Reference) -> OwnEntry[RegistrySettings] | ArmId:

@@ -1,48 +1,57 @@
-"""What all that holds keys or data in Azure shares: staying where they are."""
+"""A resource group, created or existing, and the guard that keeps what it holds in it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import resources
 
 from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.spec import check_azure_tags
+from keylatch.azure.resource_group.spec import ResourceGroupSpec
+from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import flag
-
-Tags = Mapping[str, pulumi.Input[str]]
-
+from keylatch.core.spec import OrOutput, Tags
+from keylatch.core.validation import ValidationContext
 
 _GROUP = "azure-native:resources:ResourceGroup"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ResourceGroupArgs:
-    location: pulumi.Input[str] | None = None
-    """Where the group and its contents go. For an existing group it defaults to the group's own."""
-    name: pulumi.Input[str] | None = None
-    """Defaults to the component's name with a random suffix."""
-    existing: str | None = None
-    """The name or ARM id of a group that is used, and never changed or deleted."""
-    tags: Tags | None = None
-    renamed_from: str | None = None
-    """The name that it was first deployed under."""
-    allow_replace: bool = False
+class ResourceGroupArgs(ResourceGroupSpec, ComponentArgs):
+    location: OrOutput[str] | None = None
+    """Where the group and its contents go. Default: an existing group's own."""
+    tags: Tags = {}
+
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
+        check_azure_tags(self.tags, at / "tags")
+        if self.location is None and self.existing is None:
+            (at / "location").refuse("A new group needs a `location`, such as eastus2.")
 
 
 class ResourceGroup(Component):
+    """A resource group. What is put in it takes its location."""
+
+    how_to_get = "For one that exists, pass `ResourceGroup(name, existing=...)`."
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     location: pulumi.Output[str]
     id_fact: Forecast
     """Its id, for the guards of what it holds."""
 
+    @overload
     def __init__(
-        self, name: str, args: ResourceGroupArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:ResourceGroup", name, opts, renamed_from=args.renamed_from)
+        self, resource_name: str, args: ResourceGroupArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(ResourceGroupArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(ResourceGroupArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:ResourceGroup", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
         # An existing group is in state only as this component's output.
         used_id = self._deployed.outputs.get("id") if self._deployed else None
@@ -56,8 +65,7 @@ class ResourceGroup(Component):
         self.register_outputs({"id": self.id, "name": self.name, "location": self.location})
 
     def _create(self, name: str, args: ResourceGroupArgs, deployed_id: str | None) -> None:
-        if args.location is None:
-            raise pulumi.RunError(f"The resource group {name} needs a `location`, such as eastus2.")
+        assert args.location is not None
         self.location = pulumi.Output.from_input(args.location).apply(location_name)
         guard = self._guard(args.name or "", args, deployed_id)
         group = resources.ResourceGroup(
@@ -85,22 +93,25 @@ class ResourceGroup(Component):
             identifying={
                 "location": self.location,
                 "name": group_name,
-                "existing": flag(args.existing),
+                "existing": flag(args.existing is not None),
                 "subscription": plugin.selector("subscription_id"),
             },
             allow_replace=args.allow_replace,
             provider=plugin,
         )
 
-    def _use(self, existing: str, location: pulumi.Input[str] | None) -> None:
+    def _use(self, name_or_id: pulumi.Input[str], location: pulumi.Input[str] | None) -> None:
+        reference: pulumi.Output[str] = pulumi.Output.from_input(name_or_id)
         group = resources.get_resource_group_output(
-            _name_in(existing), opts=pulumi.InvokeOutputOptions(parent=self)
+            reference.apply(lambda text: text.rstrip("/").rpartition("/")[2]),
+            opts=pulumi.InvokeOutputOptions(parent=self),
         )
 
         groups = (each for each in self._review.state if each.type == _GROUP)
         made_here = {each.id.lower() for each in groups if each.parent_type == self.pulumi_resource_type}
 
-        def usable(found: resources.GetResourceGroupResult) -> resources.GetResourceGroupResult:
+        def usable(both: list[Any]) -> Any:
+            existing, found = both
             if existing.startswith("/") and found.id.lower() != existing.rstrip("/").lower():
                 raise pulumi.RunError(
                     f"The resource group {existing} is not in the provider's subscription. "
@@ -113,16 +124,12 @@ class ResourceGroup(Component):
                 )
             return found
 
-        checked = group.apply(usable)
+        checked = pulumi.Output.all(reference, group).apply(usable)
         self.id, self.name = checked.id, checked.name
         chosen: pulumi.Output[str] = (
             checked.location if location is None else pulumi.Output.from_input(location)
         )
         self.location = chosen.apply(location_name)
-
-
-def _name_in(name_or_id: str) -> str:
-    return name_or_id.rstrip("/").rpartition("/")[2]
 
 
 def placement(group: ResourceGroup, name: str | None) -> Facts:
@@ -157,3 +164,8 @@ def placement_guard(
 def group_and_name(resource_id: str) -> tuple[str, str]:
     parts = resource_id.split("/")
     return parts[4], parts[-1]
+
+
+class PlacedArgs(ComponentArgs):
+    resource_group: ResourceGroup
+    """Where it goes."""

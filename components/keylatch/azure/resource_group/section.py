@@ -7,6 +7,7 @@ import pulumi
 from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
 from keylatch.core.review import current_review
+from keylatch.core.spec import Tags
 from keylatch.stack.section import Section, Sections, entry_options, entry_tags
 
 
@@ -17,14 +18,12 @@ class ResourceGroupSection(Section):
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         settings = self.stack[RESOURCE_GROUP]
-        args = ResourceGroupArgs(
+        args = ResourceGroupArgs.from_settings(
+            settings,
             location=pulumi.Config("azure-native").get("location") or os.environ.get("ARM_LOCATION"),
-            name=settings.name,
-            existing=settings.existing,
             tags=entry_tags(self.stack),
             # `pulumi stack rename` changes the name below.
             renamed_from=settings.renamed_from or current_review().history.stack.replace("/", "-"),
-            allow_replace=settings.allow_replace,
         )
         # Deleting a group deletes all that it holds, protected or not.
         options = entry_options(self.stack)
@@ -32,3 +31,9 @@ class ResourceGroupSection(Section):
 
     def outputs(self) -> object:
         return {"id": self.built.id, "name": self.built.name, "location": self.built.location}
+
+
+def placed(sections: Sections, tags: Tags) -> dict[str, object]:
+    """The arguments that every entry in the stack's resource group gets."""
+    group = sections.section(ResourceGroupSection).built
+    return {"resource_group": group, "tags": entry_tags(sections.stack, tags)}

@@ -7,7 +7,9 @@ from pydantic import AfterValidator
 from keylatch.core import names
 from keylatch.core.fields import named
 from keylatch.core.references import RESOURCE_GROUP_TYPE, ArmId
-from keylatch.stack.model import SectionKey, Settings, StackContext
+from keylatch.core.spec import OrOutput, Spec
+from keylatch.core.validation import ValidationContext
+from keylatch.stack.model import SectionKey
 
 
 def _name_or_id(text: str) -> str:
@@ -16,30 +18,30 @@ def _name_or_id(text: str) -> str:
     return names.RESOURCE_GROUP.check(text)
 
 
-class ResourceGroupSettings(Settings):
+class ResourceGroupSpec(Spec):
     """The resource group that holds the stack's Azure resources."""
 
-    name: Annotated[str, named(names.RESOURCE_GROUP)] | None = None
-    """Its name in Azure. Left out: the project, the stack and a random suffix."""
-    existing: Annotated[str, AfterValidator(_name_or_id)] | None = None
-    """The name or ARM id of a group to use, which is never changed or deleted. Left out: one is made."""
+    name: OrOutput[Annotated[str, named(names.RESOURCE_GROUP)]] | None = None
+    """Its name in Azure. Default: the project and the stack, or the component's name, and a suffix."""
+    existing: OrOutput[Annotated[str, AfterValidator(_name_or_id)]] | None = None
+    """The name or ARM id of a group to use, which is never changed or deleted. Default: one is made."""
     renamed_from: str | None = None
-    """`PROJECT-STACK` as first deployed. Left out: what the state says, also after `pulumi stack rename`."""
+    """The name that it was first deployed under. A stack file needs none after `pulumi stack rename`."""
     allow_replace: bool = False
-    """Lets an edit replace the group, and with it everything inside."""
+    """Lets an edit replace the group. What it holds needs `allowReplace` too."""
 
     @property
     def existing_name(self) -> str | None:
-        return self.existing.rpartition("/")[2] if self.existing else None
+        return self.existing.rpartition("/")[2] if isinstance(self.existing, str) else None
 
-    def check_in_stack(self, at: StackContext) -> None:
-        if self.name and self.existing:
+    def check(self, at: ValidationContext) -> None:
+        if self.name is not None and self.existing is not None:
             at.refuse("`name` makes a group and `existing` uses one that is there. Keep one of them.")
 
 
-RESOURCE_GROUP = SectionKey[ResourceGroupSettings](
+RESOURCE_GROUP = SectionKey[ResourceGroupSpec](
     "resource_group",
-    ResourceGroupSettings,
-    ResourceGroupSettings.model_construct(),
-    "Where Azure resources go. Left out: a new group.",
+    ResourceGroupSpec,
+    ResourceGroupSpec.model_construct(),
+    "Where Azure resources go. Default: a new group.",
 )

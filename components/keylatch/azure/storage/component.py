@@ -18,7 +18,7 @@ from keylatch.azure.access.principal import Identity
 from keylatch.azure.base.names import BLOB_CONTAINER, SHARE, STORAGE_ACCOUNT
 from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
-from keylatch.azure.resource_group.component import ResourceGroup, Tags, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import ResourceGroup, group_and_name, placement_guard
 from keylatch.azure.storage.account import BlobContainer, FileShare, StorageAccount
 from keylatch.azure.storage.spec import STORAGE_KEY_NEEDS, Redundancy, firewall_addresses, identity_name
 from keylatch.azure.vault.args import Firewall
@@ -30,6 +30,7 @@ from keylatch.core.errors import Refusal
 from keylatch.core.guard_facts import flag
 from keylatch.core.names import choices
 from keylatch.core.resources import known_in_preview, refusing, unknown_if_skipped, with_dependencies
+from keylatch.core.spec import Tags
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,13 +87,13 @@ class StorageFirewallSettings(Settings):
             yield SubnetNeed(subnet, STORAGE_FIREWALL, (*path, "allowSubnets", index), by)
 
 
-class StorageSettings(PlacedEntry):
+class StorageSettings(PlacedEntry, Settings):
     """A general-purpose storage account. It takes only TLS 1.2 and later, and no blob can be made public."""
 
     naming = STORAGE_ACCOUNT
 
     name: Annotated[str, AfterValidator(STORAGE_ACCOUNT.check)] | None = None
-    """Its name in Azure, unique worldwide. Left out: the entry's name (up to 16 characters) and a suffix."""
+    """Its name in Azure, unique worldwide. Default: the entry's name (up to 16 characters) and a suffix."""
     redundancy: Redundancy = "LRS"
     """Whether it spans zones (the kinds with a Z) cannot be changed later."""
     shares: dict[str, ShareSettings] = {}
@@ -105,13 +105,13 @@ class StorageSettings(PlacedEntry):
     soft_delete_days: int = Field(default=7, ge=1, le=365)
     """How long a deleted blob or blob container can be brought back."""
     entra_only: bool | None = None
-    """Turns the account's keys off. Left out: true, unless there are shares, which are mounted by key."""
+    """Turns the account's keys off. Default: true, unless there are shares, which are mounted by key."""
     firewall: StorageFirewallSettings | None = None
-    """Limits where calls may come from. Left out: anywhere."""
+    """Limits where calls may come from. Default: anywhere."""
     encryption_key: Ref | None = None
-    """The RSA key that encrypts it, whose rotation it follows. Left out: Microsoft's keys."""
+    """The RSA key that encrypts it, whose rotation it follows. Default: Microsoft's keys."""
     identity: Ref | None = None
-    """The managed identity that reaches `encryptionKey`. Left out: one is made."""
+    """The managed identity that reaches `encryptionKey`. Default: one is made."""
 
     def vault_needs(self, path: KeyPath) -> Iterable[VaultNeed]:
         if self.encryption_key:

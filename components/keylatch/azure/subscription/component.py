@@ -3,36 +3,42 @@
 Builds, for each provider: its features side by side, then its own registration.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any, overload
 
 import pulumi
 
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.subscription.spec import by_provider
+from keylatch.azure.subscription.spec import Features, by_provider
 from keylatch.azure.subscription.wire import FEATURE_REGISTRATION, PROVIDER_REGISTRATION
+from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.component import Component
-from keylatch.core.resources import PluginResource, refusing, unprotected
+from keylatch.core.resources import PluginResource, unprotected
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubscriptionFeaturesArgs:
-    features: Sequence[str]
+class SubscriptionFeaturesArgs(ComponentArgs):
+    features: Features
     """Each is `Namespace/Feature`, or a namespace alone."""
 
 
 class SubscriptionFeatures(Component):
+    """Registers preview features and resource providers on the subscription."""
+
     registrations: list[pulumi.Resource]
     """What needs a feature depends on these."""
 
+    @overload
     def __init__(
-        self, name: str, args: SubscriptionFeaturesArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:SubscriptionFeatures", name, opts)
+        self, resource_name: str, args: SubscriptionFeaturesArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(SubscriptionFeaturesArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(SubscriptionFeaturesArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:SubscriptionFeatures", resource_name, opts)
         plugin = azure_plugin(self)
         options = unprotected(self.child_options(provider=plugin))
-        with refusing(name):
-            providers = by_provider(args.features)
+        name, providers = self.pulumi_resource_name, by_provider(args.features)
         self.registrations = []
         for namespace, features in providers.items():
             where = {"subscription_id": plugin.selector("subscription_id"), "namespace": namespace}

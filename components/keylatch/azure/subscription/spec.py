@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from pydantic import AfterValidator
 
 from keylatch.core.errors import Refusal
+from keylatch.core.spec import Items
 from keylatch.stack.model import SectionKey
 
 
@@ -37,7 +38,7 @@ def _checked(entry: str) -> str:
     return entry
 
 
-Features = tuple[Annotated[str, AfterValidator(_checked)], ...]
+Features: TypeAlias = Items[Annotated[str, AfterValidator(_checked)]]
 
 
 FEATURES = SectionKey[Features](

@@ -10,7 +10,9 @@ FEATURE = Feature(
     handlers={
         "keylatch:azure:VaultCertificate": "keylatch.azure.vault.handlers.certificate:VaultCertificate",
         "keylatch:azure:VaultCreatorGrant": "keylatch.azure.vault.handlers.creator_grant:VaultCreatorGrant",
-        "keylatch:azure:VaultExclusiveAccess": "keylatch.azure.vault.handlers.exclusive_access:VaultExclusiveAccess",
+        "keylatch:azure:VaultExclusiveAccess": (
+            "keylatch.azure.vault.handlers.exclusive_access:VaultExclusiveAccess"
+        ),
         "keylatch:azure:VaultKey": "keylatch.azure.vault.handlers.key:VaultKey",
         "keylatch:azure:findVault": "keylatch.azure.vault.handlers.look_ups:FindVault",
         "keylatch:azure:findKey": "keylatch.azure.vault.handlers.look_ups:FindKey",

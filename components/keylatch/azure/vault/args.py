@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Literal
 import pulumi
 
 from keylatch.azure.access.principal import Identity
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
 from keylatch.azure.roles import Permissions
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
+from keylatch.core.spec import Tags
 
 if TYPE_CHECKING:
     from keylatch.azure.dns.component import DnsZone

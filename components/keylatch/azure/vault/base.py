@@ -1,9 +1,10 @@
 """What a created vault and an existing one share: their objects, and access to them by intent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import pulumi
 
@@ -44,14 +45,14 @@ class Vault(Component, ABC):
     def key_named(self, name: str) -> "VaultObject | None":
         """By its name in the vault."""
 
-    def key(self, name: str) -> "VaultObject":
-        return self.object(ObjectKind.KEY, name)
+    def key(self, name: str) -> "VaultKey":
+        return cast(VaultKey, self.object(ObjectKind.KEY, name))
 
-    def secret(self, name: str) -> "VaultObject":
-        return self.object(ObjectKind.SECRET, name)
+    def secret(self, name: str) -> "VaultSecret":
+        return cast(VaultSecret, self.object(ObjectKind.SECRET, name))
 
-    def certificate(self, name: str) -> "VaultObject":
-        return self.object(ObjectKind.CERTIFICATE, name)
+    def certificate(self, name: str) -> "VaultCertificate":
+        return cast(VaultCertificate, self.object(ObjectKind.CERTIFICATE, name))
 
     def grant(
         self,
@@ -170,3 +171,22 @@ class VaultObject:
     def grant_sign(self, identity: Identity) -> ObjectGrant:
         """Signing and verifying with a key."""
         return self.grant(identity, Intent.SIGN)
+
+
+class VaultKey(VaultObject):
+    """A key."""
+
+
+class VaultSecret(VaultObject):
+    """A secret."""
+
+
+class VaultCertificate(VaultObject):
+    """A certificate."""
+
+
+OBJECT_TYPES: Mapping[ObjectKind, type[VaultObject]] = {
+    ObjectKind.KEY: VaultKey,
+    ObjectKind.SECRET: VaultSecret,
+    ObjectKind.CERTIFICATE: VaultCertificate,
+}

@@ -31,7 +31,7 @@ from keylatch.azure.roles import (
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.arm_vault import arm_vault, fingerprint, network_settings, vault_guard
 from keylatch.azure.vault.authorization_switch import AuthorizationSwitch
-from keylatch.azure.vault.base import Vault, VaultObject
+from keylatch.azure.vault.base import OBJECT_TYPES, Vault, VaultObject
 from keylatch.azure.vault.exclusive_access import ledger_of, remove_undeclared_access
 from keylatch.azure.vault.grants import PolicyGrants, RoleGrants
 from keylatch.azure.vault.object_args import KeyArgs, ObjectArgs, VaultObjectResource
@@ -140,7 +140,9 @@ class KeyVault(Vault):
             self._switch.deployed_objects.append(resource)
         # Whoever deploys may be writing it by a grant that is about to be removed.
         self._ledger.resources.append(resource)
-        self._objects[kind, entry] = VaultObject(self, kind, name, lambda: resource.version, [resource], args)
+        self._objects[kind, entry] = OBJECT_TYPES[kind](
+            self, kind, name, lambda: resource.version, [resource], args
+        )
         return self._objects[kind, entry]
 
     def grant(

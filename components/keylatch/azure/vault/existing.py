@@ -7,7 +7,7 @@ import pulumi
 
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.roles import Permissions
-from keylatch.azure.vault.base import Vault, VaultObject
+from keylatch.azure.vault.base import OBJECT_TYPES, Vault, VaultObject
 from keylatch.azure.vault.exclusive_access import note_reference
 from keylatch.azure.vault.grants import PolicyGrants, RoleGrants
 from keylatch.azure.vault.stack_vaults import stack_vaults
@@ -73,7 +73,7 @@ class ExistingVault(Vault):
             return PluginResource(VAULT_KEY_VERSION, pin_name, inputs, options).output("version")
 
         return self._objects.setdefault(
-            (kind, name.lower(), version), VaultObject(self, kind, name, find_version)
+            (kind, name.lower(), version), OBJECT_TYPES[kind](self, kind, name, find_version)
         )
 
     def key_named(self, name: str) -> VaultObject:

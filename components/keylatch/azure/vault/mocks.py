@@ -1,4 +1,4 @@
-"""A key in another team's vault. Unless a test describes it, it can encrypt anything."""
+"""Vaults, what they hold, and their roles, as in Microsoft's Key Vault RBAC guide."""
 
 from keylatch.azure.base.mock_access import Role
 from keylatch.azure.base.mocks import DEPLOYER_ID, LOCATION, arm_resource, group_id, subscription, tenant_id
@@ -58,7 +58,7 @@ RESOURCES = {
 }
 
 
-_USUAL = {
+_USUAL_KEY = {
     "type": "RSA",
     "size": 3072,
     "operations": ["encrypt", "decrypt", "sign", "verify", "wrapKey", "unwrapKey"],
@@ -66,7 +66,11 @@ _USUAL = {
 }
 
 
-FUNCTIONS = {"azure-native:keyvault:getVault": look_up(_vault), "keylatch:azure:findVault": _find}
+FUNCTIONS = {
+    "azure-native:keyvault:getVault": look_up(_vault),
+    "keylatch:azure:findVault": _find,
+    "keylatch:azure:findKey": lambda call: call.find(call.inputs["id"], _USUAL_KEY),
+}
 
 
 def _under_vaults(actions: str) -> list[str]:
@@ -101,5 +105,4 @@ ROLES = {
     "db79e9a7-68ee-4b58-9aeb-b90e7c24fcba": _role(
         "Certificate User", f"certificates/read keys/read {_READ_SECRETS}"
     ),
-    "keylatch:azure:findKey": lambda call: call.find(call.inputs["id"], _USUAL),
 }

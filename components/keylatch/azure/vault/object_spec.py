@@ -31,7 +31,7 @@ _LONGEST_COMMON_NAME = 64
 
 class ObjectSettings(Entry, Settings):
     name: Annotated[str, named(names.VAULT_OBJECT)] | None = None
-    """Its name in the vault. Left out: `renamedFrom`, or else the entry's name."""
+    """Its name in the vault. Default: `renamedFrom`, or else the entry's name."""
     adopt: bool = False
     """Takes over an object of this name that the stack did not make, which is otherwise refused."""
     allow_replace: bool = False
@@ -41,7 +41,7 @@ class ObjectSettings(Entry, Settings):
     enabled: bool = True
     """Whether it can be used. `false` disables every version."""
     revision: str | int | None = None
-    """Any change to this makes a new version. Left out: only a change of content does."""
+    """Any change to this makes a new version. Default: only a change of content does."""
 
     def name_in_vault(self, entry: str) -> str:
         return self.name or self.first_name(entry)
@@ -57,7 +57,7 @@ class ObjectSettings(Entry, Settings):
         for name, value in self.tags.items():
             if name.lower().startswith("keylatch-"):
                 (at / "tags" / name).refuse("Tags named keylatch-* say who owns the object. Rename this one.")
-            if not 0 < len(name) <= 256 or len(value) > 256:
+            if not 0 < len(name) <= 256 or (isinstance(value, str) and len(value) > 256):
                 (at / "tags" / name).refuse(
                     "A tag needs a name, and name and value take 256 characters each."
                 )
@@ -65,9 +65,9 @@ class ObjectSettings(Entry, Settings):
 
 class _Dated(ObjectSettings):
     expires: Time | None = None
-    """When it stops being valid. Left out: never."""
+    """When it stops being valid. Default: never."""
     not_before: Time | None = None
-    """When it starts being valid. Left out: at once."""
+    """When it starts being valid. Default: at once."""
 
     def check_in_stack(self, at: StackContext) -> None:
         super().check_in_stack(at)
@@ -93,9 +93,9 @@ class RotationSettings(Settings):
     before_expiry_days: int | None = Field(default=None, ge=ROTATION_MARGIN_DAYS)
     """Rotates this long before a version expires. Needs `expiresAfterDays`, and `expires` on the key."""
     expires_after_days: int | None = Field(default=None, ge=28)
-    """How long each new version is valid. Left out: for ever."""
+    """How long each new version is valid. Default: for ever."""
     notify_before_expiry_days: int | None = Field(default=None, ge=ROTATION_MARGIN_DAYS)
-    """When Event Grid is told of a coming expiry. Needs `expiresAfterDays`. Left out: up to 30 days."""
+    """When Event Grid is told of a coming expiry. Needs `expiresAfterDays`. Default: up to 30 days."""
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -126,9 +126,9 @@ class KeySettings(_Dated):
     curve: Curve = DEFAULT_CURVE
     """The curve of an EC key."""
     operations: tuple[KeyOperation, ...] | None = Field(default=None, min_length=1)
-    """What it may be used for. Left out: all that its type can do."""
+    """What it may be used for. Default: all that its type can do."""
     rotation: RotationSettings | None = None
-    """Automatic rotation. Left out: none."""
+    """Automatic rotation. Default: none."""
 
     @property
     def is_rsa(self) -> bool:
@@ -178,7 +178,7 @@ class SecretSettings(_Dated):
     generate: GenerateSettings | None = None
     """Makes a random value. Give this or `fromConfig`."""
     content_type: str | None = Field(default=None, max_length=255)
-    """A hint for those who read it, like `application/json`. Left out: none."""
+    """A hint for those who read it, like `application/json`. Default: none."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -198,7 +198,7 @@ class CertificateSettings(ObjectSettings):
     dns_names: tuple[Annotated[str, named(names.DNS_NAME)], ...] = ()
     """The hosts that a self-signed certificate is for. Give these, `subject` or `fromConfig`."""
     subject: str | None = None
-    """A distinguished name, like `CN=app.example.com`. Left out: the first of `dnsNames`."""
+    """A distinguished name, like `CN=app.example.com`. Default: the first of `dnsNames`."""
     validity_months: int = Field(default=12, ge=1, le=1200)
     """How long each version is valid."""
     key_type: Literal["RSA", "EC"] = "RSA"
@@ -212,9 +212,9 @@ class CertificateSettings(ObjectSettings):
     auto_renew: bool = True
     """Lets Key Vault renew it before it expires."""
     from_config: SecretKey | None = None
-    """The encrypted config key to import: PEM with key and chain, or base64 PFX. Left out: self-signed."""
+    """The encrypted config key to import: PEM with key and chain, or base64 PFX. Default: self-signed."""
     password_from_config: SecretKey | None = None
-    """The encrypted config key that holds the imported file's password. Left out: it has none."""
+    """The encrypted config key that holds the imported file's password. Default: it has none."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

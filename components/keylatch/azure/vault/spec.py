@@ -68,7 +68,7 @@ class PrivateEndpointSettings(Settings):
     """A subnet of `network`, or a subnet's ARM id."""
     dns_zone: Annotated[str, AfterValidator(_zone)] | None = None
     """The ARM id of a hub's private DNS zone, or `external` where a policy or your own DNS makes the record.
-    Left out: the stack's own zone, linked to the subnet's network."""
+    Default: the stack's own zone, linked to the subnet's network."""
     runs_inside: bool = False
     """Says that `pulumi up` runs where it reaches the endpoint, which certificates need."""
 
@@ -103,7 +103,7 @@ class AccessPolicySettings(Settings):
     preset: Annotated[str, AfterValidator(_preset), Field(json_schema_extra={"enum": [*PRESETS]})] | None = (
         None
     )
-    """A named set of permissions. Left out: only those listed."""
+    """A named set of permissions. Default: only those listed."""
     keys: tuple[Annotated[str, _permission(ObjectKind.KEY)], ...] = ()
     """Key permissions, like `get` and `unwrapKey`."""
     secrets: tuple[Annotated[str, _permission(ObjectKind.SECRET)], ...] = ()
@@ -129,7 +129,7 @@ class VaultSettings(Entry, Settings):
     cloud = "azure"
 
     name: Annotated[str, named(names.VAULT)] | None = None
-    """Its name in Azure, unique worldwide. Left out: the entry's name (up to 16 characters) and a suffix."""
+    """Its name in Azure, unique worldwide. Default: the entry's name (up to 16 characters) and a suffix."""
     recover: bool = False
     """Recovers a soft-deleted vault called `name`, with what it held."""
     allow_replace: bool = False
@@ -151,7 +151,7 @@ class VaultSettings(Entry, Settings):
     tags: Tags = {}
     """Added to the stack's tags."""
     firewall: FirewallSettings | None = None
-    """Limits where calls may come from. Left out: anywhere, or with `privateEndpoint`, from that alone."""
+    """Limits where calls may come from. Default: anywhere, or with `privateEndpoint`, from that alone."""
     private_endpoint: PrivateEndpointSettings | None = None
     """Gives it an address in a subnet."""
     operators: tuple[Principal, ...] = ()

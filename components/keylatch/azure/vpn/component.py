@@ -15,7 +15,7 @@ from keylatch.azure.base.resources import region_of
 from keylatch.azure.base.updates import update_is_due
 from keylatch.azure.base.wire import ById
 from keylatch.azure.network.subnet import Subnet
-from keylatch.azure.resource_group.component import ResourceGroup, Tags, placement
+from keylatch.azure.resource_group.component import ResourceGroup, placement
 from keylatch.azure.vpn import spec as vpn
 from keylatch.azure.vpn.wire import FIND_VPN_GATEWAY
 from keylatch.core.cidrs import parse_range
@@ -24,6 +24,7 @@ from keylatch.core.errors import Refusal
 from keylatch.core.guard import Forecast, Guard
 from keylatch.core.references import ArmId
 from keylatch.core.resources import look_up, refusing
+from keylatch.core.spec import Tags
 from keylatch.core.state import Deployed
 from keylatch.rules.subnet_uses import VPN_GATEWAY
 

@@ -3,7 +3,7 @@
 from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.resource_group.section import ResourceGroupSection
 from keylatch.azure.vpn.component import VpnGateway, VpnGatewayArgs
-from keylatch.azure.vpn.spec import VPN
+from keylatch.azure.vpn.spec import VPN, VpnSettings
 from keylatch.stack.section import Section, Sections, entry_tags
 
 
@@ -14,7 +14,10 @@ class VpnSection(Section):
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         settings = self.stack[VPN]
-        assert settings is not None
+        self.built = self._create(settings) if settings else None
+
+    def _create(self, settings: VpnSettings) -> VpnGateway:
+        sections = self.sections
         args = VpnGatewayArgs(
             resource_group=sections.section(ResourceGroupSection).built,
             subnet=sections.section(NetworkSection).subnet(settings.subnet),
@@ -26,7 +29,7 @@ class VpnSection(Section):
             allow_replace=settings.allow_replace,
             tags=entry_tags(self.stack, settings.tags),
         )
-        self.built = VpnGateway("vpn", args)
+        return VpnGateway("vpn", args)
 
     def outputs(self) -> object:
-        return {"id": self.built.id, "name": self.built.name}
+        return self.built and {"id": self.built.id, "name": self.built.name}

@@ -79,9 +79,9 @@ class VpnSettings(Settings):
     sku: Sku = "VpnGw1AZ"
     """Its size. A change to a size that its generation lacks replaces the gateway."""
     audience: Guid | None = None
-    """The client id of an application that limits who connects. Left out: anyone in the tenant may."""
+    """The client id of an application that limits who connects. Default: anyone in the tenant may."""
     name: str | None = None
-    """Its name in Azure. Left out: `vpn` and a random suffix."""
+    """Its name in Azure. Default: `vpn` and a random suffix."""
     allow_replace: bool = False
     """Lets an edit replace the gateway, which voids every client's profile."""
     tags: Tags = {}

@@ -12,10 +12,11 @@ from pulumi_azure_native import managedidentity
 from keylatch.azure.access.grants import ScopeGrants
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.identity.component import ManagedIdentity, ManagedIdentityArgs
-from keylatch.azure.resource_group.component import ResourceGroup, Tags
+from keylatch.azure.resource_group.component import ResourceGroup
 from keylatch.azure.roles import RoleUse
 from keylatch.cli.bootstrap import github
 from keylatch.core.component import Component
+from keylatch.core.spec import Tags
 
 
 @dataclass(frozen=True, kw_only=True)

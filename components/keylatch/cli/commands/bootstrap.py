@@ -20,12 +20,12 @@ from keylatch.core.errors import Refusal
     "--repo",
     metavar="OWNER/NAME",
     help="The GitHub repository, in its exact letter case. OWNER@ID/NAME@ID if it was created or renamed "
-    "since 15 July 2026. Left out: as in the last run.",
+    "since 15 July 2026. Default: as in the last run.",
 )
 @click.option(
     "--redundancy",
     type=click.Choice(get_args(Redundancy)),
-    help="Of the storage. Left out: as in the last run, at first LRS.",
+    help="Of the storage. Default: as in the last run, at first LRS.",
 )
 @click.option("--preview", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before deploying.")

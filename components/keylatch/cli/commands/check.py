@@ -13,7 +13,7 @@ from keylatch.cli.stack_options import folder_option
     "-s",
     "stacks",
     multiple=True,
-    help="The stack: dev means Pulumi.dev.yaml. Left out: every stack.",
+    help="The stack: dev means Pulumi.dev.yaml. Default: every stack.",
 )
 @folder_option
 def command(stacks: tuple[str, ...], folder: Path) -> None:

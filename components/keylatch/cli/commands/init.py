@@ -15,12 +15,12 @@ _NOT_TEXT_IN_YAML = ("true", "false", "null", "yes", "no", "on", "off")
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--name", help="The Pulumi project's name. Left out: the one in DIR, or else platform.")
+@click.option("--name", help="The Pulumi project's name. Default: the one in DIR, or else platform.")
 @click.option(
     "--source",
     metavar="URL|PATH",
     help="Where the project installs Keylatch from: a git URL, a wheel or a checkout. "
-    "Left out: where this one came from.",
+    "Default: where this one came from.",
 )
 def command(folder: Path, name: str | None, source: str | None) -> None:
     """Write a small project with a stack, a test and the GitHub workflows.

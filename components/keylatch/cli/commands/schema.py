@@ -13,7 +13,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command("schema")
 @click.option("--output", "-o", type=_FILE, help="Write the schema to this file.")
 @click.option("--reference", type=_FILE, help="Write the reference page, in Markdown, to this file.")
-@click.option("--project", help="The project whose keys it describes. Left out: the one in this folder.")
+@click.option("--project", help="The project whose keys it describes. Default: the one in this folder.")
 def command(output: Path | None, reference: Path | None, project: str | None) -> None:
     """Print the stack file's JSON Schema, with which editors complete and check it.
 

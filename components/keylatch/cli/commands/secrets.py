@@ -80,7 +80,7 @@ def list_(vault: str | None, stack: str | None, folder: Path, as_json: bool) -> 
 @command.command("get")
 @click.argument("name")
 @_vault_options
-@click.option("--version", help="An earlier version's id. Left out: the newest.")
+@click.option("--version", help="An earlier version's id. Default: the newest.")
 def get(name: str, vault: str | None, stack: str | None, folder: Path, version: str | None) -> None:
     """Print a secret's value. A file or a pipe gets it exactly, with no line end added.
 
@@ -104,8 +104,8 @@ def get(name: str, vault: str | None, stack: str | None, folder: Path, version: 
 @click.argument("name")
 @_vault_options
 @click.option("--raw", is_flag=True, help="Store stdin exactly, even a line end or nothing.")
-@click.option("--content-type", help="A hint for readers. Left out: that of the last version.")
-@click.option("--expires", metavar="TIME", help="Like 2030-06-30T00:00:00Z. Left out: never.")
+@click.option("--content-type", help="A hint for readers. Default: that of the last version.")
+@click.option("--expires", metavar="TIME", help="Like 2030-06-30T00:00:00Z. Default: never.")
 def set_(
     name: str,
     vault: str | None,
@@ -183,7 +183,7 @@ def generate(
     "--format",
     "file_format",
     type=click.Choice(["env", "yaml", "json"]),
-    help="Left out: by the file's name.",
+    help="Default: by the file's name.",
 )
 @_existing_options
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
@@ -221,7 +221,7 @@ def load(
     "chosen",
     metavar="[VARIABLE=]NAME",
     multiple=True,
-    help="Pass on only these, which needs no right to list. Left out: all that are enabled.",
+    help="Pass on only these, which needs no right to list. Default: all that are enabled.",
 )
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
 def run(

@@ -14,7 +14,7 @@ import click
     multiple=True,
     help="Exit with 1 if the preview has this. Each also fails on a failed preview. Can be repeated.",
 )
-@click.option("--stack", "-s", help="The name in the heading. Left out: the one in the preview.")
+@click.option("--stack", "-s", help="The name in the heading. Default: the one in the preview.")
 @click.option(
     "--preview-status",
     type=int,
@@ -26,7 +26,7 @@ def command(file: BinaryIO, fail_on: tuple[str, ...], stack: str | None, preview
     """Turn `pulumi preview --json` into Markdown for a pull request.
 
     What loses data comes first, then access gained and lost, key policies, and the gates that will run.
-    The result fits one GitHub comment. FILE is the preview. Left out: stdin.
+    The result fits one GitHub comment. FILE is the preview. Default: stdin.
 
     \b
     Examples:

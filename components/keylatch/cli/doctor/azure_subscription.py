@@ -114,7 +114,7 @@ class Subscription:
 
     def deployers(self) -> Iterator[Finding]:
         listed, caller = self.stack[DEPLOYERS], self.caller
-        if not (listed and self.stack[VAULTS]):
+        if not listed or not self.stack[VAULTS]:
             return
         if any(each.id.lower() == caller.object_id for each in listed):
             yield ok("You are among the stack's deployers.")

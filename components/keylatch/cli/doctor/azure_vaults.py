@@ -79,7 +79,7 @@ class VaultChecks:
         inputs = VaultNameClaimInputs(
             vault_name=name,
             location=self._location,
-            resource_group=group.existing_name or group.name or "",
+            resource_group=str(group.existing_name or group.name or ""),
             recover=recover,
             watched="",
         )
