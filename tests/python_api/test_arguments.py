@@ -81,6 +81,14 @@ def test_a_guard_spells_its_advice_for_python():
     assert "set `allow_replace=True`" in said
 
 
+def test_a_name_that_only_python_allows_can_be_renamed():
+    def named(name, **former):
+        return lambda group: azure.Registry(name, resource_group=group, name="shopimages", **former)
+
+    first = in_a_group(named("my_images"))
+    assert declared(in_a_group(named("images", renamed_from="my_images"), after=first)) == declared(first)
+
+
 def test_only_settings_are_respelt():
     azure.RegistryArgs  # noqa: B018
     assert in_python("`sku: premium`, `renamedFrom`, `pulumi up`, `keylatch:allowDelete`") == (

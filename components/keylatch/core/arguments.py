@@ -8,11 +8,12 @@ import pulumi
 from keylatch.core.findings import Finding, KeyPath, dotted
 from keylatch.core.ownership import STACK_TAG
 from keylatch.core.review import current_review
-from keylatch.core.spec import Spec, check_within, walk
+from keylatch.core.spec import Entry, Spec, check_within, walk
 from keylatch.core.spelling import argument_for, in_python, refused_arguments
 from keylatch.core.validation import Report, ValidationContext
 
 SpecT = TypeVar("SpecT", bound=Spec)
+EntryT = TypeVar("EntryT", bound=Entry)
 ResultT = TypeVar("ResultT")
 Fields = ParamSpec("Fields")
 
@@ -33,7 +34,7 @@ def keywords_of(
 
 def arguments(kind: type[SpecT], name: str, args: object, keywords: Mapping[str, Any]) -> SpecT:
     """Raises one `pulumi.RunError` for all mistakes. `name` is that of the component, or of the entry."""
-    subject = f"{kind.__name__.removesuffix('Args')} {name!r}"
+    subject = _subject(kind, name)
     if args is None:
         args = kind.from_python(subject, keywords)
     elif not isinstance(args, kind):
@@ -52,12 +53,30 @@ def arguments(kind: type[SpecT], name: str, args: object, keywords: Mapping[str,
     return args
 
 
+def added_entry(
+    kind: type[EntryT], name: str, keywords: Mapping[str, Any], siblings: Mapping[str, EntryT]
+) -> EntryT:
+    """For an `add_` method: the checks that the entry would get beside `siblings` in the constructor."""
+    args, report = arguments(kind, name, None, keywords), Report()
+    if name in siblings:
+        ValidationContext(report).refuse("There is already one with this name. Choose another name.")
+    else:
+        check_within({**siblings, name: args}, ValidationContext(report))
+    if report.mistakes:
+        raise refused_arguments(_subject(kind, name), (Finding((), each.message) for each in report.mistakes))
+    return args
+
+
 def plain_text(subject: str, value: object) -> str:
     """For what is looked up while the program runs, such as the id of another team's resource."""
     if not isinstance(value, str):
         said = "It is looked up while the program runs, so give its id as plain text, not as an Output."
         raise refused_arguments(subject, [Finding((), said)])
     return value
+
+
+def _subject(kind: type[Spec], name: str) -> str:
+    return f"{kind.__name__.removesuffix('Args')} {name!r}"
 
 
 def _check(args: Spec, name: str, subject: str) -> None:

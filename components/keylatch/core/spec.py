@@ -162,10 +162,15 @@ class Spec(_Base):
             raise Refusal(f"Give exactly one of: {', '.join(f'`{to_camel(name)}`' for name in fields)}.")
 
 
+def _any_text_in_python(value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    """Only the stack file has a rule for entries' names."""
+    return value if isinstance(value, str) and info.context is not FROM_THE_FILE else validate(value)
+
+
 class Entry(Spec):
     """One of several things that have names. Hold them in a `ByName[...]`, whose names are then checked."""
 
-    renamed_from: EntryName | None = None
+    renamed_from: Annotated[EntryName, WrapValidator(_any_text_in_python)] | None = None
     """The name that this entry was first deployed under. Without it, a renamed entry is a new thing."""
 
     def first_name(self, entry: str) -> str:

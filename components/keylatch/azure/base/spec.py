@@ -52,10 +52,16 @@ class PlacedEntry(Entry):
     def fixed_name(self, entry: str) -> str | None:
         return self.name
 
+    @property
+    def added_tag_count(self) -> int:
+        """How many tags Keylatch adds to it, beside the stack's tag."""
+        return 0
+
     def check(self, at: ValidationContext) -> None:
-        check_azure_tags(self.tags, at / "tags")
+        check_azure_tags(self.tags, at / "tags", marks=self.added_tag_count)
         if at.has_valid_name and not (at / "name").failed_validation:
-            self.naming.check_entry(at.entry, self.name)
+            with at.checking():
+                self.naming.check_entry(at.entry, self.name)
 
 
 def check_stack_tags(at: StackContext) -> None:
