@@ -25,7 +25,4 @@ def fresh_sandbox(weather: Weather) -> Iterator[Sandbox]:
 
 
 def project_in(sandbox: Sandbox, **contents: Any) -> EngineProject:
-    project = EngineProject(sandbox.folder.with_name("project"), sandbox, **contents)
-    # The tests' shortcut past the engine's `pip list`, which users do wait for.
-    (project.folder / "pip.py").unlink()
-    return project
+    return EngineProject(sandbox.folder.with_name("project"), sandbox, **contents)

@@ -36,7 +36,7 @@ class Usage:
 
 
 def _owner(command: list[str]) -> str:
-    if "keylatch_sandbox.standins" in command:
+    if any(word.startswith("keylatch_sandbox.standins.") for word in command):
         return "stand-in"
     if any(word.endswith("pulumi-language-python-exec") for word in command):
         return "program"

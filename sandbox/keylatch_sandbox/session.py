@@ -102,7 +102,7 @@ class Sandbox:
                 folder / f"pulumi-resource-{package}",
                 *("env", f"{VERSION_VARIABLE}={version}"),
                 # -P: the project's own modules must not shadow the stand-in's imports.
-                *(self._python, "-P", "-m", "keylatch_sandbox.standins", module),
+                *(self._python, "-P", "-m", f"keylatch_sandbox.standins.{module}"),
             )
 
     def _sdk_version(self, package: str) -> str:

@@ -8,6 +8,7 @@ from pulumi.runtime.proto import callback_pb2, callback_pb2_grpc, resource_pb2
 
 from keylatch import environment
 from keylatch.azure.vault import conflicts
+from keylatch.core import sdk_internals
 from keylatch.testing import deploy
 from keylatch.testing.monitor import Monitor
 
@@ -75,6 +76,6 @@ def test_without_the_setting_the_state_holds_no_hook(with_hooks):
 
 
 def test_a_cli_without_error_hooks_deploys_with_one_warning(monkeypatch):
-    monkeypatch.setattr(conflicts, "monitor_supports_feature", lambda feature: False)
+    monkeypatch.setattr(sdk_internals, "engine_supports_error_hooks", lambda: False)
     [warning] = [each for each in deploy(STACK | ON).warnings if "retryConflicts" in each]
     assert "3.244" in warning

@@ -10,7 +10,6 @@ from keylatch.azure import ExistingVault, ExistingVaultArgs, KeyVault, KeyVaultA
 from keylatch.azure.base.mocks import DEPLOYER_ID, TENANT_ID
 from keylatch.azure.roles import CREATOR_ROLES, PRESETS, READER, SECRETS_USER, role_definition_id
 from keylatch.azure.vault.exclusive_access import ledger_of
-from keylatch.core import program_end
 from keylatch.testing import deploy
 from tests.support.mocked_vault import ALICE, OBJECTS, TEAM, deploy_vault, make_group
 
@@ -87,13 +86,6 @@ def test_a_policy_that_comes_too_late_is_refused():
 
     with pytest.raises(pulumi.RunError, match="Move it out of the `apply`"):
         deploy_vault(use, **BY_POLICIES)
-
-
-@pytest.mark.parametrize("part", ["_RUNS_THE_PROGRAM", "_FOLLOWS_THE_PROGRAM", "_ITS_ERROR"])
-def test_an_sdk_that_hides_the_programs_end_is_refused(monkeypatch, part):
-    monkeypatch.setattr(program_end, part, "renamed")
-    with pytest.raises(pulumi.RunError, match="cannot tell when the program has ended"):
-        deploy_vault(**BY_POLICIES)
 
 
 def test_it_knows_what_the_stack_grants_on_its_own_vault_by_reference():

@@ -38,7 +38,7 @@ def test_a_resource_that_fails_late_stays_in_state_and_the_next_up_updates_it(ma
 
 
 def test_a_stand_in_exits_when_its_parent_is_killed():
-    script = '"$0" -m keylatch_sandbox.standins azure_native & wait'
+    script = '"$0" -m keylatch_sandbox.standins.azure_native & wait'
     with subprocess.Popen(["sh", "-c", script, sys.executable], stdout=subprocess.PIPE) as parent:
         assert parent.stdout.readline().strip().isdigit()
         [stand_in] = psutil.Process(parent.pid).children()

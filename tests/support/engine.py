@@ -1,9 +1,7 @@
 """Throwaway Pulumi projects that the real CLI runs against a sandbox. The fixtures are in conftest.py."""
 
-import functools
 import json
 import shutil
-import sys
 import textwrap
 from pathlib import Path
 
@@ -11,7 +9,6 @@ import yaml
 
 from keylatch.cli.rehearsal.engine import Engine
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.cli.rehearsal.package_list import answer_for_pip, installed_packages
 from keylatch.cli.rehearsal.project import link_virtualenv
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
@@ -34,9 +31,6 @@ def write_project(folder, *, config=None, program=None, files=None, stack="dev",
     return folder
 
 
-_installed_packages = functools.cache(installed_packages)
-
-
 class EngineProject:
     """One stack of a project. The `keylatch:*` settings fit the weather unless `config` sets them."""
 
@@ -54,7 +48,6 @@ class EngineProject:
         virtualenv=None,
     ):
         self.folder = write_project(folder, program=program, files=files, stack=stack, virtualenv=virtualenv)
-        answer_for_pip(folder, _installed_packages(sys.executable))
         self.sandbox = sandbox
         self.stack = stack
         self.stack_file = folder / f"Pulumi.{stack}.yaml"

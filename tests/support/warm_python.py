@@ -89,6 +89,9 @@ def _exit_code(arguments):
 
 
 def _run_as_python(arguments):
+    if arguments[:3] == ["-m", "pip", "list"]:
+        _list_packages(arguments)
+        return
     options = set()
     while arguments[0] in _OPTIONS:
         options.add(arguments.pop(0))
@@ -99,6 +102,17 @@ def _run_as_python(arguments):
         runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
     else:
         runpy.run_path(arguments[0], run_name="__main__")
+
+
+def _list_packages(arguments):
+    """The engine asks before every run, and pip takes a second. The answer is kept beside the socket."""
+    cached = Path(sys.argv[1]).with_name("".join(arguments).replace("/", ""))
+    if not cached.exists():
+        partial = cached.with_name(f"partial-{os.getpid()}")
+        listing = [sys.executable, "-P", *arguments, "--disable-pip-version-check"]
+        partial.write_bytes(subprocess.check_output(listing))
+        partial.replace(cached)
+    sys.stdout.write(cached.read_text())
 
 
 def _preload():

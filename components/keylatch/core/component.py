@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pulumi
 
+from keylatch.core import sdk_internals
 from keylatch.core.consent import HOLDERS
 from keylatch.core.errors import Refusal
 from keylatch.core.providers import KeylatchProvider
@@ -51,8 +52,8 @@ class Component(pulumi.ComponentResource):
 
     @property
     def is_protected(self) -> bool:
-        """By its own `protect` or by a parent's. The SDK has no public way to read the inherited option."""
-        return bool(self._protect)
+        """By its own `protect` or by a parent's."""
+        return sdk_internals.is_protected(self)
 
     def spelled(self, message: str) -> str:
         """Respells the settings in `message`, which are as in the file, if the component is from Python."""

@@ -11,6 +11,7 @@ from keylatch.core.guard_facts import NEW, edits, masked
 from keylatch.core.providers import KeylatchProvider
 from keylatch.core.resources import PluginResource, unprotected, waiting_for
 from keylatch.core.review import current_review
+from keylatch.core.sdk_internals import value_of
 from keylatch.core.wire import GUARD, GuardInputs
 
 
@@ -130,7 +131,7 @@ class Guard:
 
     async def _refusal(self, moved: str) -> str:
         forecasts = [each for each in self._identifying.values() if isinstance(each, Forecast)]
-        advice = [each.if_new for each in forecasts if await _plain(each.expected).future() == NEW]
+        advice = [each.if_new for each in forecasts if await value_of(_plain(each.expected)) == NEW]
         sentences = (
             f"This edit would replace {self._subject}, because {moved}.",
             self._loss,
@@ -149,7 +150,7 @@ class Guard:
         elif not self._allow_replace:
             # A forecast cannot know of every move, such as that of a parent above a resource group.
             forecasts = {fact: each for fact, each in self._identifying.items() if isinstance(each, Forecast)}
-            actual = {fact: await value.future() or NEW for fact, value in _values(forecasts).items()}
+            actual = {fact: await value_of(value) or NEW for fact, value in _values(forecasts).items()}
             if moved := edits(self._before.identifying, actual):
                 raise pulumi.RunError(await self._refusal(moved))
 
@@ -161,7 +162,7 @@ def _values(facts: Facts) -> dict[str, pulumi.Output[str]]:
 async def _expected(facts: Facts) -> dict[str, str]:
     """Without what a preview does not know: an output that the program itself passed. `up` judges that."""
     values = {
-        fact: await _plain(each.expected if isinstance(each, Forecast) else each).future()
+        fact: await value_of(_plain(each.expected if isinstance(each, Forecast) else each))
         for fact, each in facts.items()
     }
     return {fact: value for fact, value in values.items() if value is not None}

@@ -1,11 +1,13 @@
 """The explicit `keylatch` providers: one beside each provider instance of a cloud."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import pulumi
 from pydantic.alias_generators import to_camel
+
+from keylatch.core import sdk_internals
+from keylatch.core.per_stack import once_per_stack
 
 Selectors = Mapping[str, pulumi.Input[Any]]
 
@@ -21,8 +23,9 @@ class KeylatchProvider(pulumi.ProviderResource):
         return pulumi.Output.from_input(self._selectors[field])
 
 
-# By stack, because tests run many programs in one process.
-_providers: WeakKeyDictionary[pulumi.Resource, dict[str, KeylatchProvider]] = WeakKeyDictionary()
+@once_per_stack
+def _providers() -> dict[str, KeylatchProvider]:
+    return {}
 
 
 def provider_beside(
@@ -37,7 +40,7 @@ def provider_beside(
     """
     cloud_provider = component.get_provider(f"{package}:index:Provider")
     name = package if cloud_provider is None else f"{package}/{cloud_provider.pulumi_resource_name}"
-    made = _providers.setdefault(pulumi.runtime.get_root_resource() or component, {})
+    made = _providers()
     if name not in made:
         made[name] = KeylatchProvider(name, selectors(cloud_provider), cloud_provider)
     if made[name].beside is not cloud_provider:
@@ -47,15 +50,4 @@ def provider_beside(
     return made[name]
 
 
-async def given_to(provider: pulumi.ProviderResource, arguments: Sequence[str]) -> dict[str, Any]:
-    """What an explicit provider was given, with None for the rest.
-
-    The engine is asked, because the SDKs' providers forget most arguments whose name has two words.
-    """
-    recorded = pulumi.CustomResource(
-        f"pulumi:providers:{provider.package}",
-        provider.pulumi_resource_name,
-        dict.fromkeys(map(to_camel, arguments)),
-        pulumi.ResourceOptions(urn=await provider.urn.future()),
-    )
-    return {argument: await vars(recorded)[to_camel(argument)].future() for argument in arguments}
+given_to = sdk_internals.provider_arguments

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import pulumi
 from pydantic.alias_generators import to_camel
 
+from keylatch.core import sdk_internals
 from keylatch.core.errors import Refusal
 from keylatch.core.wire import Evidence, FunctionType, InputsT, Properties, ResourceType, ResultT
 
@@ -56,14 +57,14 @@ class Gate(PluginResource):
 
 
 def unprotected(opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
-    """For what holds no data: a component's `protect` would forbid even renaming it."""
+    """For resources that hold no data: a component's `protect` would forbid even renaming it."""
     return opts.merge(pulumi.ResourceOptions(protect=False))
 
 
 def with_dependencies(value: pulumi.Input[T], *gates: pulumi.Resource) -> pulumi.Output[T]:
     """`value`, such that whatever uses it waits for `gates`.
 
-    It hangs on their URNs, which are always known. A gate's id or outputs are unknown in a preview,
+    It depends on their URNs, which are always known. A gate's id or outputs are unknown in a preview,
     and would make an existing consumer preview as a replacement.
     """
     return pulumi.Output.all(value, *(gate.urn for gate in gates)).apply(lambda values: cast(T, values[0]))
@@ -80,7 +81,7 @@ def waiting_for(step: Awaitable[object]) -> pulumi.ResourceOptions:
 
 
 def unknown_if_skipped(resource: pulumi.CustomResource, output: pulumi.Output[T]) -> pulumi.Output[T]:
-    """`output`, but unknown if `up --target` passes over `resource`. Older CLIs would make it None."""
+    """`output`, but unknown if `up --target` skips `resource`. Older CLIs would make it None."""
     return output if pulumi.runtime.is_dry_run() else resource.id.apply(lambda _: output)
 
 
@@ -100,7 +101,7 @@ def look_up(
 
 @contextmanager
 def refusing(subject: str = "") -> Iterator[None]:
-    """Shows a `Refusal` as its sentence. The engine prints any other exception with a traceback."""
+    """Shows a `Refusal` as its message alone. The engine prints any other exception with a traceback."""
     try:
         yield
     except Refusal as refusal:
@@ -117,6 +118,6 @@ def known_in_preview(
     """
 
     async def known(resource_id: str) -> pulumi.Output[T]:
-        return output if await output.is_known() else ask(resource_id)
+        return output if await sdk_internals.is_known(output) else ask(resource_id)
 
     return cast(pulumi.Output[T], resource.id.apply(known))

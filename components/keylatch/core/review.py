@@ -15,15 +15,15 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import pulumi
-from pulumi.runtime.mocks import MockMonitor
-from pulumi.runtime.settings import get_monitor
 
+from keylatch.core import sdk_internals
 from keylatch.core.consent import ALLOW_DELETE, Holder, consented_paths, covers, lingering_consent
+from keylatch.core.engine_formats import Urn
 from keylatch.core.history import History
 from keylatch.core.losses import Declared, Loss, beyond_consent, losses, paths_of, recoverable, refusal
+from keylatch.core.per_stack import once_per_stack
 from keylatch.core.program_end import ProgramEnd
 from keylatch.core.resources import refusing, waiting_for
 from keylatch.core.state import Deployed, State, exported_state
@@ -53,7 +53,7 @@ class Review:
 
     @cached_property
     def state(self) -> State:
-        if isinstance(get_monitor(), MockMonitor) or not self._judges:
+        if sdk_internals.runs_on_mocks() or not self._judges:
             return MOCKED_STATE.get() or State()
         return exported_state()
 
@@ -69,7 +69,7 @@ class Review:
             yield
         except BaseException as error:
             self._file.set_exception(error)
-            self._file.exception()  # OwnershipTags it as seen: on a first `up` nothing waits for it.
+            self._file.exception()  # Marks it as retrieved: on a first `up` nothing waits for it.
             raise
         self._file.set_result(None)
 
@@ -98,7 +98,7 @@ class Review:
         )
 
     def hear(self, objection: Objection, *, allows_replacement: bool = False) -> None:
-        """A guard's. In Python its facts may come from other resources, so those cannot wait for it."""
+        """Adds a guard's objection. In Python its facts may come from other resources, which cannot wait."""
         self._objections.append(objection)
         if self.is_in_the_file:
             self._objections_to_the_file.append(objection)
@@ -192,20 +192,12 @@ async def _was_moved_without_alias(declared: Declared) -> bool:
     deployed, resource = declared.deployed, declared.resource
     if deployed is None or not isinstance(resource, pulumi.CustomResource):
         return False
-    urn = await resource.urn.future() or ""
-    before, after = (each.split("::")[2].rpartition("$")[0] for each in (deployed.urn, urn))
-    return before != after and await resource.id.future() != deployed.id
+    urn = await sdk_internals.value_of(resource.urn) or ""
+    has_moved = Urn.parse(deployed.urn).ancestor_types != Urn.parse(urn).ancestor_types
+    return has_moved and await sdk_internals.value_of(resource.id) != deployed.id
 
 
-# By stack, because tests run many programs in one process.
-_reviews: WeakKeyDictionary[pulumi.Resource, Review] = WeakKeyDictionary()
-
-
+@once_per_stack
 def current_review() -> Review:
-    root = pulumi.runtime.get_root_resource()
-    if root is None:
-        return Review(judges=False)
-    if root not in _reviews:
-        has_state = not isinstance(get_monitor(), MockMonitor) or MOCKED_STATE.get() is not None
-        _reviews[root] = Review(judges=has_state)
-    return _reviews[root]
+    has_state = not sdk_internals.runs_on_mocks() or MOCKED_STATE.get() is not None
+    return Review(judges=has_state and pulumi.runtime.get_root_resource() is not None)

@@ -18,6 +18,8 @@ from typing import Any
 
 import pulumi
 
+from keylatch.core.engine_formats import Urn
+
 # The engine starts a program in its project's folder, whose Pulumi.yaml may name the backend.
 _PROJECT_FOLDER = Path.cwd()
 _DIY_ORGANIZATION = "organization"
@@ -38,20 +40,16 @@ class Deployed:
 
     @cached_property
     def name(self) -> str:
-        return self.urn.split("::", 3)[3]
-
-    @property
-    def type(self) -> str:
-        return self._types[-1]
-
-    @property
-    def parent_type(self) -> str:
-        """Empty at the top of the stack."""
-        return self._types[-2]
+        return Urn.parse(self.urn).name
 
     @cached_property
-    def _types(self) -> list[str]:
-        return ["", *self.urn.split("::", 3)[2].split("$")]
+    def type(self) -> str:
+        return Urn.parse(self.urn).type
+
+    @cached_property
+    def parent_type(self) -> str:
+        """Empty at the top of the stack."""
+        return "".join(Urn.parse(self.urn).ancestor_types[-1:])
 
 
 class State:
@@ -80,7 +78,7 @@ class State:
 
 
 def exported_state() -> State:
-    """Without what is already deleted, or waits only to be, and without what the stack merely reads."""
+    """Leaves out resources that are deleted or pending deletion, and those that the stack only reads."""
     resources = (json.loads(_export())["deployment"] or {}).get("resources") or ()
     return State(
         Deployed(

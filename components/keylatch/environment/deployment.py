@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import pulumi
-from pulumi.runtime import config as engine_config
 
+from keylatch.core import sdk_internals
 from keylatch.core.resources import refusing
 from keylatch.core.review import current_review
 from keylatch.core.spec import Entry, walk
 from keylatch.environment.environment import Environment
-from keylatch.environment.garbage import collecting_less
 from keylatch.stack.config import Config
 from keylatch.stack.load import load_stack
 from keylatch.stack.section import Sections
@@ -26,7 +25,7 @@ def deploy() -> Environment:
         if isinstance(value, dict) and all(isinstance(held, Entry) for held in value.values()):
             current_review().history.names.expect(value)
     sections = Sections(loaded.stack)
-    with current_review().building_the_file(), refusing(), collecting_less():
+    with current_review().building_the_file(), refusing():
         sections.build()
     for section in sections.built.values():
         if outputs := section.outputs():
@@ -35,8 +34,5 @@ def deploy() -> Environment:
 
 
 def _current_config() -> Config:
-    """`pulumi.Config` cannot list its keys, which a misspelt one is found among."""
-    values = {**engine_config.get_config_env(), **engine_config.CONFIG.get()}
-    secret_keys = set(engine_config.get_config_secret_keys_env())
-    secret_keys |= set(filter(engine_config.is_config_secret, values))
+    values, secret_keys = sdk_internals.whole_config()
     return Config(project=pulumi.get_project(), folder=Path.cwd(), values=values, secret_keys=secret_keys)

@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from keylatch.core import catalog
+from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure
 from keylatch.core.wire import (
     GUARD,
@@ -62,8 +63,8 @@ class Operation:
     @property
     def stack(self) -> str:
         """As `project/stack`."""
-        stack, project = self.urn.removeprefix("urn:pulumi:").split("::")[:2]
-        return f"{project}/{stack}"
+        urn = Urn.parse(self.urn)
+        return f"{urn.project}/{urn.stack}"
 
 
 class Worker:

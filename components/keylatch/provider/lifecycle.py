@@ -7,6 +7,7 @@ from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime.proto import provider_pb2 as proto
 from pydantic.alias_generators import to_camel
 
+from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure
 from keylatch.core.wire import State, gate_tokens
 from keylatch.provider.handler import Function, Handler, Operation, implementation
@@ -17,8 +18,8 @@ from keylatch.provider.waiting import Interrupted
 def diff(request: proto.DiffRequest, operation: Operation) -> proto.DiffResponse:
     change = Change(decode(request.old_inputs), decode(request.news), decode(request.olds))
     operation.sessions.latest[operation.urn] = change
-    holds = decode(request.olds).get("holds", True)
-    if holds and not change.changed:
+    in_sync = decode(request.olds).get("holds", True)
+    if in_sync and not change.changed:
         return proto.DiffResponse(changes=proto.DiffResponse.DIFF_NONE)
     replaces = _handler(operation).replacements(change) if change.changed else []
     return proto.DiffResponse(
@@ -33,7 +34,7 @@ def create(request: proto.CreateRequest, operation: Operation) -> proto.CreateRe
     if request.preview:
         return proto.CreateResponse(properties=_previewed(handler, Change({}, inputs), None))
     state = handler.create(handler.type.inputs.model_validate(inputs))
-    return proto.CreateResponse(id=operation.urn.split("::", 3)[3], properties=_encoded(handler, state))
+    return proto.CreateResponse(id=Urn.parse(operation.urn).name, properties=_encoded(handler, state))
 
 
 def update(request: proto.UpdateRequest, operation: Operation) -> proto.UpdateResponse:
@@ -66,7 +67,7 @@ def read(request: proto.ReadRequest, operation: Operation) -> proto.ReadResponse
 
 def delete(request: proto.DeleteRequest, operation: Operation) -> Empty:
     # A gate leaves nothing behind, so its cloud's SDK need not even be loaded.
-    if _token(operation.urn) not in gate_tokens():
+    if Urn.parse(operation.urn).type not in gate_tokens():
         handler = _handler(operation)
         handler.delete(*_stored(handler, request.old_inputs, request.properties))
     return Empty()
@@ -80,12 +81,8 @@ def invoke(request: proto.InvokeRequest, operation: Operation) -> proto.InvokeRe
     return response
 
 
-def _token(urn: str) -> str:
-    return urn.split("::")[2].split("$")[-1]
-
-
 def _handler(operation: Operation) -> Handler[Any, Any]:
-    handler: Handler[Any, Any] = implementation(_token(operation.urn))(operation)
+    handler: Handler[Any, Any] = implementation(Urn.parse(operation.urn).type)(operation)
     return handler
 
 

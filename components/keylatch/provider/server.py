@@ -16,8 +16,9 @@ from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provid
 from pulumi.runtime.proto import provider_pb2 as proto
 from pydantic import ValidationError
 
+from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure, Refusal
-from keylatch.provider import lifecycle
+from keylatch.provider import debug, lifecycle
 from keylatch.provider.handler import Operation, Sessions
 from keylatch.provider.timing import Timing
 from keylatch.provider.values import Change, decode
@@ -101,10 +102,12 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
             )
             return await asyncio.get_running_loop().run_in_executor(self._threads, step, request, operation)
         except Exception as error:
+            if not isinstance(error, Interrupted):
+                debug.log_traceback(Urn.parse(urn).name or getattr(request, "tok", ""), error)
             if writes and not isinstance(error, Interrupted):
                 # The run has failed, but the engine would let the other waits run to their deadlines.
-                self._interrupt(f"{urn.split('::')[-1]} failed")
-            await context.abort(grpc.StatusCode.UNKNOWN, _sentence(error))
+                self._interrupt(f"{Urn.parse(urn).name} failed")
+            await context.abort(grpc.StatusCode.UNKNOWN, _error_message(error))
             raise
         finally:
             self._waiters.discard(waiter)
@@ -131,14 +134,17 @@ def _timing(writes: bool, custom_timeout: float) -> Timing:
     return dataclasses.replace(timing, timeout=custom_timeout or timing.timeout)
 
 
-def _sentence(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, Refusal | Failure):
         return str(error)
     if isinstance(error, ValidationError):
         problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
         return f"Invalid properties. {'; '.join(problems)}."
-    # The text of an error that nobody foresaw could hold a secret, so only its type and place are shown.
+    # The text of an unexpected error could hold a secret, so only its type and location are shown.
     package = str(Path(__file__).parents[1])
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(package)]
     place = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}"
-    return f"Keylatch met an unexpected {type(error).__name__} at {place}. Please report it."
+    return (
+        f"Keylatch met an unexpected {type(error).__name__} at {place}. Run the command again with "
+        f"{debug.VARIABLE}=1 to see the traceback and the requests, and please report it."
+    )

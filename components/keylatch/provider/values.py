@@ -8,8 +8,10 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
 from pydantic.alias_generators import to_camel
 
-# From Pulumi's wire format. The engine has one marker for each type of unknown value.
-UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+from keylatch.core.engine_formats import UNKNOWN as UNKNOWN
+from keylatch.core.engine_formats import is_wrapped_secret, wrap_secret
+
+# The engine has one marker for each type of unknown value.
 _UNKNOWNS = {
     UNKNOWN,
     "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",
@@ -17,8 +19,6 @@ _UNKNOWNS = {
     "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",
     "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",
 }
-_SIGNATURE = "4dabf18193072939515e22adb298388d"
-_SECRET = "1b47061264138c4ac30d75fd1eb44270"
 
 
 def decode(properties: Struct) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def decode(properties: Struct) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
-        if value.get(_SIGNATURE) == _SECRET:
+        if is_wrapped_secret(value):
             return _plain(value.get("value"))
         return {name: _plain(item) for name, item in value.items() if item is not None}
     if isinstance(value, list):
@@ -41,7 +41,7 @@ def encode(values: Mapping[str, Any], secret: Collection[str] = ()) -> Struct:
     secret_names = set(map(to_camel, secret))
     properties = Struct()
     for name, value in values.items():
-        properties[name] = {_SIGNATURE: _SECRET, "value": value} if name in secret_names else value
+        properties[name] = wrap_secret(value) if name in secret_names else value
     return properties
 
 

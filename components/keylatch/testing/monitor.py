@@ -9,6 +9,7 @@ from google.protobuf import empty_pb2
 from pulumi.runtime import mocks
 from pulumi.runtime.proto import engine_pb2, provider_pb2, resource_pb2
 
+from keylatch.core.engine_formats import Urn
 from keylatch.core.mocks.call import Call, CloudError, Mock, Values, World, table
 from keylatch.core.mocks.resource import Resource
 from keylatch.core.mocks.values import UNKNOWN, decode, encode, is_known, merged
@@ -60,7 +61,7 @@ class Monitor(mocks.MockMonitor):
             ignore_changes=list(request.ignoreChanges),
             import_id=request.importId or None,
         )
-        own = [alias.urn.split("::", 3)[3] if alias.urn else alias.spec.name for alias in request.aliases]
+        own = [Urn.parse(alias.urn).name if alias.urn else alias.spec.name for alias in request.aliases]
         # The providers' SDKs add an alias for each former type token, which changes no name.
         resource.aliases = _with_inherited(
             [name for name in own if name not in ("", resource.name)], resource
@@ -118,7 +119,7 @@ class Monitor(mocks.MockMonitor):
 
     def _record(self, request: Any, properties: Any, **options: Any) -> Resource:
         parent = self.registered.get(request.parent)
-        above = "" if parent is None or parent.type == STACK else f"{parent.urn.split('::')[2]}$"
+        above = "" if parent is None or parent.type == STACK else f"{Urn.parse(parent.urn).qualified_type}$"
         urn = (
             f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{above}{request.type}::{request.name}"
         )

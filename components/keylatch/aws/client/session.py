@@ -27,6 +27,7 @@ from botocore.exceptions import NoCredentialsError
 from keylatch.aws.client.wire import AssumedRole, AwsSelectors, RoleSession, WebIdentity
 from keylatch.core.arns import Arn, partition_of
 from keylatch.core.errors import Failure
+from keylatch.provider import debug
 
 if TYPE_CHECKING:
     from mypy_boto3_iam import IAMClient
@@ -45,6 +46,7 @@ class AwsSession:
         # Neither a botocore session nor `cached_property` may be used by two threads at once.
         self._lock = threading.RLock()
         self._session = botocore.session.Session(profile=selectors.profile)
+        self._session.register("needs-retry", _log_request)
         for variable, files in (
             ("config_file", selectors.shared_config_files),
             ("credentials_file", selectors.shared_credentials_files),
@@ -189,6 +191,14 @@ class AwsSession:
             return {}
         proxies = {"http": chosen.http_proxy, "https": chosen.https_proxy or chosen.http_proxy}
         return {scheme: proxy for scheme, proxy in proxies.items() if proxy}
+
+
+def _log_request(
+    request_dict: dict[str, Any], operation: Any, response: Any, caught_exception: Exception, **_: Any
+) -> None:
+    """Of botocore's events, only `needs-retry` has both a request and its outcome."""
+    outcome = response[0].status_code if response else caught_exception
+    debug.log_request(request_dict["method"], request_dict["url"], outcome, operation.name)
 
 
 def _session_arguments(role: RoleSession, **more: object) -> dict[str, Any]:

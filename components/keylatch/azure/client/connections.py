@@ -6,11 +6,16 @@ than the request itself takes, which adds up when many gates wait together.
 
 import functools
 import ssl
+from pathlib import Path
 from typing import Any
 
+import certifi
 import requests
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry, create_urllib3_context
+
+from keylatch.core.errors import Failure
+from keylatch.provider import debug
 
 
 def fresh_session() -> requests.Session:
@@ -22,15 +27,40 @@ def fresh_session() -> requests.Session:
 
 
 class _Adapter(HTTPAdapter):
+    """Overrides only the methods that `requests` documents for subclasses. It always verifies the server."""
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> requests.Response:
+        try:
+            response = super().send(request, *args, **kwargs)
+        except Exception as error:
+            debug.log_request(str(request.method), str(request.url), error)
+            raise
+        debug.log_request(str(request.method), str(request.url), response.status_code)
+        return response
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        self._context = _ssl_context(verify if isinstance(verify, str) else certifi.where())
+        host, pool = super().build_connection_pool_key_attributes(request, True, cert)
+        return host, {**pool, "ssl_context": self._context}
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        """Called after the method above. A proxy that speaks TLS is verified as servers are."""
+        if proxy.lower().startswith("https:"):
+            options["proxy_ssl_context"] = self._context
+        return super().proxy_manager_for(proxy, **options)  # type: ignore[no-untyped-call]
+
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
-        super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
-        # A proxy that speaks TLS itself is checked against `ca_certs`, so that has to stay.
-        if conn.ca_certs and not (conn.proxy and conn.proxy.scheme == "https"):
-            conn.conn_kw["ssl_context"], conn.ca_certs = _trusting(conn.ca_certs), None
+        """The pool's context already verifies the server. The default would load the bundle again."""
 
 
 @functools.cache
-def _trusting(bundle: str) -> ssl.SSLContext:
-    context = create_urllib3_context()
-    context.load_verify_locations(bundle)
+def _ssl_context(bundle: str) -> ssl.SSLContext:
+    context = create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED)
+    try:
+        context.load_verify_locations(**{"capath" if Path(bundle).is_dir() else "cafile": bundle})
+    except OSError as error:
+        raise Failure(
+            f"Cannot load the CA certificates in {bundle}: {error.strerror}. "
+            "Check REQUESTS_CA_BUNDLE and CURL_CA_BUNDLE."
+        ) from None
     return context

@@ -28,6 +28,7 @@ from azure.identity import (
     ManagedIdentityCredential,
 )
 
+from keylatch.azure.client.connections import fresh_session
 from keylatch.azure.client.wire import AzureSelectors
 from keylatch.core.azure_clouds import PUBLIC, AzureCloud, cloud_named
 from keylatch.core.errors import Failure
@@ -120,6 +121,7 @@ class AzureSignIn:
             "client_id": self._setting("client_id"),
             "authority": self.cloud.login,
             "disable_instance_discovery": self._setting("disable_instance_discovery") == "true",
+            "session": fresh_session(),
             **CLIENT_OPTIONS,
         }
 

@@ -9,6 +9,7 @@ import click
 
 from keylatch.cli.rehearsal.engine import GateResult, Run, Step
 from keylatch.cli.rehearsal.rehearsal import Observer, Report
+from keylatch.core.engine_formats import Urn
 
 BAR_WIDTH = 30
 _CLEAR_LINE = "\r\x1b[K"
@@ -97,4 +98,4 @@ def _is_work(step: Step) -> bool:
 
 def _held_back(gate: Step, report: Report) -> list[str]:
     consumers = (resource for resource in report.state if gate.urn in (resource.get("dependencies") or ()))
-    return sorted({resource["urn"].split("::", 3)[3] for resource in consumers})
+    return sorted({Urn.parse(resource["urn"]).name for resource in consumers})

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure
 
 # The default of four per core lets waiting gates keep unrelated resources from starting.
@@ -33,11 +34,11 @@ class Step:
 
     @property
     def type(self) -> str:
-        return self.urn.split("::", 3)[2].rpartition("$")[2]
+        return Urn.parse(self.urn).type
 
     @property
     def name(self) -> str:
-        return self.urn.split("::", 3)[3]
+        return Urn.parse(self.urn).name
 
     @property
     def is_gate(self) -> bool:
@@ -93,7 +94,7 @@ class Run:
         if diagnostic := event.get("diagnosticEvent"):
             if diagnostic["severity"] in ("error", "warning"):
                 kept = self.errors if diagnostic["severity"] == "error" else self.warnings
-                name = diagnostic.get("urn", "").split("::", 3)[-1]
+                name = Urn.parse(diagnostic.get("urn", "")).name
                 kept.append(f"{name}: {diagnostic['message'].strip()}".removeprefix(": "))
         elif begun := event.get("resourcePreEvent"):
             about = begun["metadata"]

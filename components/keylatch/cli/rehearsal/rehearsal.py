@@ -1,16 +1,13 @@
 """The steps of a rehearsal, and the verdict on them."""
 
-import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from keylatch.cli.rehearsal.engine import Engine, GateResult, Run
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.cli.rehearsal.package_list import answer_for_pip, installed_packages
 from keylatch.cli.rehearsal.project import Project
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
@@ -20,7 +17,7 @@ from keylatch_sandbox.weather import Weather
 
 
 class Observer:
-    """Hears of a rehearsal's progress."""
+    """Is told of a rehearsal's progress."""
 
     def running(self, phase: str, run: Run) -> None: ...
 
@@ -68,8 +65,6 @@ def rehearse(project: Project, stack: str, weather: Weather, observer: Observer 
     if project.file.has_sections:
         copy.set({f"{project.file.name}:protect": False})
     copy.set(plugin_settings(weather))
-    python = project.virtualenv / "bin" / "python" if project.virtualenv else sys.executable
-    packages = ThreadPoolExecutor(1).submit(installed_packages, python)
     with (
         tempfile.TemporaryDirectory(prefix="keylatch-rehearsal-", ignore_cleanup_errors=True) as temporary,
         Sandbox(Path(temporary, "sandbox"), weather, project.virtualenv) as sandbox,
@@ -82,7 +77,6 @@ def rehearse(project: Project, stack: str, weather: Weather, observer: Observer 
         report = Report()
         try:
             copy.create(engine)
-            answer_for_pip(folder, packages.result())
             run_steps(engine, sandbox.inventory, report, observer or Observer())
         except Failure as failure:
             report.error = str(failure)

@@ -4,11 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from google.protobuf import json_format, struct_pb2
-from pulumi.runtime import rpc
 
-# The engine's marks for a secret, as in `sdk/go/common/resource/sig` of pulumi/pulumi.
-_SIGNATURE = "4dabf18193072939515e22adb298388d"
-_SECRET = "1b47061264138c4ac30d75fd1eb44270"
+from keylatch.core import engine_formats
 
 
 class _Unknown(str):
@@ -16,17 +13,17 @@ class _Unknown(str):
         return "UNKNOWN"
 
 
-UNKNOWN: str = _Unknown(rpc.UNKNOWN)
-"""What stands in a preview for a value that only the cloud can give."""
+UNKNOWN: str = _Unknown(engine_formats.UNKNOWN)
+"""In a preview, the placeholder for a value that only the cloud can give."""
 
 
 def decode(wire: struct_pb2.Struct) -> tuple[dict[str, Any], frozenset[str]]:
-    """The values in plain, and the paths of those that are secret."""
+    """The plain values, and the paths of those that are secret."""
     secrets = set()
 
     def plain(value: Any, path: str) -> Any:
         if isinstance(value, dict):
-            if value.get(_SIGNATURE) == _SECRET:
+            if engine_formats.is_wrapped_secret(value):
                 secrets.add(path)
                 return plain(value.get("value"), path)
             return {key: plain(value[key], join(path, key)) for key in sorted(value)}
@@ -42,10 +39,7 @@ def decode(wire: struct_pb2.Struct) -> tuple[dict[str, Any], frozenset[str]]:
 def encode(values: Mapping[str, Any], secrets: Collection[str] = ()) -> struct_pb2.Struct:
     wire = struct_pb2.Struct()
     wire.update(
-        {
-            key: {_SIGNATURE: _SECRET, "value": value} if key in secrets else value
-            for key, value in values.items()
-        }
+        {key: engine_formats.wrap_secret(value) if key in secrets else value for key, value in values.items()}
     )
     return wire
 
@@ -80,7 +74,7 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def mismatches(actual: Any, expected: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Where `actual` lacks what `expected` has. A mapping may hold more, and None stands for absent."""
+    """Where `actual` lacks what `expected` has. A mapping may hold more, and None means absent."""
     if isinstance(expected, Mapping) and expected and isinstance(actual, Mapping):
         for key, inner in expected.items():
             yield from mismatches(actual.get(key), inner, join(path, key))

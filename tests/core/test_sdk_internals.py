@@ -1,0 +1,153 @@
+"""One test for each use of the Pulumi SDKs' internals, so that a new release names what it has broken."""
+
+import asyncio
+import json
+import re
+
+import pulumi
+import pytest
+from pulumi.runtime import settings
+from pulumi.runtime.proto.resource_pb2 import RESOURCE_MONITOR_FEATURE_ERROR_HOOKS
+from pulumi_azure_native import Provider, keyvault, storage
+
+from keylatch import testing
+from keylatch.core import sdk_internals
+from keylatch.core.program_end import ProgramEnd
+
+
+def result_of(program, **options):
+    results = []
+
+    async def run():
+        results.append(await program())
+
+    testing.deploy(run, **options)
+    return results[0]
+
+
+def new_id():
+    return pulumi.CustomResource("acme:index:Thing", "thing", {}).id
+
+
+def test_a_value_is_none_if_any_part_is_unknown():
+    async def program():
+        return [await sdk_internals.value_of(each) for each in ({"a": pulumi.Output.secret(1)}, [new_id()])]
+
+    assert result_of(program, preview=True) == [{"a": 1}, None]
+
+
+@pytest.mark.parametrize("preview", [True, False])
+def test_a_new_id_is_unknown_only_in_a_preview(preview):
+    assert result_of(lambda: sdk_internals.is_known(new_id()), preview=preview) is not preview
+
+
+@pytest.mark.parametrize("protect", [True, False, None])
+def test_protection_is_inherited(protect):
+    async def program():
+        parent = pulumi.ComponentResource("acme:index:A", "a", opts=pulumi.ResourceOptions(protect=protect))
+        child = pulumi.ComponentResource("acme:index:B", "b", opts=pulumi.ResourceOptions(parent=parent))
+        return sdk_internals.is_protected(child)
+
+    assert result_of(program) is bool(protect)
+
+
+def test_mocks_are_recognised(monkeypatch):
+    async def program():
+        return sdk_internals.runs_on_mocks()
+
+    assert result_of(program)
+    monkeypatch.setattr(settings, "get_monitor", object)
+    assert not sdk_internals.runs_on_mocks()
+
+
+@pytest.mark.parametrize("features", [set(), {RESOURCE_MONITOR_FEATURE_ERROR_HOOKS}])
+def test_the_engine_says_whether_it_has_error_hooks(features):
+    async def program():
+        settings.SETTINGS.monitor_features = features
+        return sdk_internals.engine_supports_error_hooks()
+
+    assert result_of(program) is bool(features)
+
+
+def test_the_config_is_listed_from_the_engine_and_from_a_test(monkeypatch):
+    monkeypatch.setenv("PULUMI_CONFIG", json.dumps({"engine:plain": "1", "engine:hidden": "2"}))
+    monkeypatch.setenv("PULUMI_CONFIG_SECRET_KEYS", json.dumps(["engine:hidden"]))
+
+    async def program():
+        return sdk_internals.whole_config()
+
+    values, secret_keys = result_of(program, config={"test:plain": "3"}, secrets={"test:hidden": "4"})
+    assert {
+        "engine:plain": "1",
+        "engine:hidden": "2",
+        "test:plain": "3",
+        "test:hidden": "4",
+    }.items() <= values.items()
+    assert secret_keys == {"engine:hidden", "test:hidden"}
+
+
+def test_a_providers_arguments_are_read_back():
+    def program():
+        return sdk_internals.provider_arguments(Provider("hub", tenant_id="ours"), ["tenant_id", "client_id"])
+
+    assert result_of(program) == {"tenant_id": "ours", "client_id": None}
+
+
+def test_azure_native_names_its_api_version():
+    assert re.fullmatch(r"20\d\d-\d\d-\d\d(-preview)?", sdk_internals.api_version(keyvault.Vault))
+
+
+def test_an_identity_that_comes_back_as_it_went_in_is_readable():
+    class Account(sdk_internals.UntypedIdentity, storage.StorageAccount):
+        pass
+
+    identity = {"type": "UserAssigned", "userAssignedIdentities": ["/an/id"]}
+
+    def program():
+        sku = {"name": "Standard_LRS"}
+        account = Account("a", resource_group_name="g", kind="StorageV2", sku=sku, identity=identity)
+        return sdk_internals.value_of(account.identity)
+
+    outputs = {"azure-native:storage:StorageAccount": {"identity": identity}}
+    assert ["/an/id"] in result_of(program, outputs=outputs).values()
+
+
+def test_a_program_ends_after_its_own_async_entry_point():
+    events = []
+
+    async def note_the_end():
+        events.append("end")
+
+    async def entry_point():
+        await asyncio.sleep(0.05)
+        events.append("entry point")
+
+    def program():
+        ProgramEnd().then(note_the_end)
+        pulumi.run(entry_point)
+
+    testing.deploy(program)
+    assert events == ["entry point", "end"]
+
+
+def test_a_programs_error_is_seen():
+    seen = []
+
+    async def note_the_error(end):
+        await end.wait()
+        seen.append(end.error)
+
+    def program():
+        pulumi.Output.all(note_the_error(ProgramEnd()))
+        raise LookupError("broken")
+
+    with pytest.raises(LookupError) as raised:
+        testing.deploy(program)
+    assert seen == [raised.value]
+
+
+@pytest.mark.parametrize("part", ["_RUNS_THE_PROGRAM", "_FOLLOWS_THE_PROGRAM", "_ERROR_VARIABLE"])
+def test_an_sdk_that_hides_the_programs_end_is_refused(monkeypatch, part):
+    monkeypatch.setattr(sdk_internals, part, "renamed")
+    with pytest.raises(pulumi.RunError, match="cannot tell when the program has ended"):
+        testing.deploy(ProgramEnd)
