@@ -133,6 +133,7 @@ def test_its_creator_is_its_admin_unless_the_stack_says_who_is(config, wanted):
     creator.assert_inputs(wanted=wanted)
     for listed in made.resources(name="main/cluster-admin/*"):
         listed.assert_waits_for(creator)
+        creator.assert_waits_for(made.resource(listed.name.replace("cluster-admin", "cluster-user")))
 
 
 def test_an_automatic_size_is_left_to_aks_and_then_kept():

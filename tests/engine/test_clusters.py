@@ -5,6 +5,7 @@ import pytest
 from keylatch.azure.cluster.rules import CLUSTER_ADMIN
 from keylatch_sandbox.azure.kubernetes.mount import MountFailed
 from tests.support.clusters import (
+    ADMINS,
     VAULT,
     WEB,
     WEB_FILES,
@@ -195,7 +196,9 @@ def test_an_upgrade_rebuilds_the_scale_sets_and_the_same_up_grants_them(make_san
 
 
 @pytest.mark.slow
-def test_whoever_deploys_stays_an_admin_when_the_list_that_named_them_goes(make_sandbox, make_project):
+def test_whoever_deploys_stays_an_admin_through_a_wrong_list_a_right_one_and_its_removal(
+    make_sandbox, make_project, monkeypatch
+):
     sandbox = make_sandbox()
     project = make_project(
         sandbox, config={"azure-native:location": "eastus2", "platform:clusters": {"main": {}}}
@@ -211,6 +214,12 @@ def test_whoever_deploys_stays_an_admin_when_the_list_that_named_them_goes(make_
         ]
 
     (deployer,) = admins()
+    # The sandbox would add to its directory whomever the file names.
+    monkeypatch.setattr(sandbox, "take_on", lambda surroundings: None)
+    for wrong_id, error in ((ADMINS["id"], "PrincipalNotFound"), (deployer, "UnmatchedPrincipalType")):
+        project.configure({"platform:clusters": {"main": {"admins": [{"id": wrong_id, "type": "Group"}]}}})
+        assert error in project.up(check=False).output
+        assert admins() == [deployer]
     for settings in ({"admins": [{"id": deployer, "type": "ServicePrincipal"}]}, {}):
         project.configure({"platform:clusters": {"main": settings}})
         project.up()

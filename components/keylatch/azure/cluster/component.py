@@ -207,17 +207,23 @@ class KubernetesCluster(Component):
         return f"{fetch} && kubelogin convert-kubeconfig --login azurecli"
 
     def _admit_admins(self) -> None:
-        name, admins = self.pulumi_resource_name, self._args.admins
-        creator = PluginResource(
-            CLUSTER_CREATOR_GRANT,
-            f"{name}/creator-admin",
-            {"cluster_id": self.id, "wanted": admins is None},
-            unprotected(self.child_options(provider=azure_plugin(self))),
-        )
-        for admin in {each.principal.name: each.principal for each in admins or ()}.values():
-            for role in (CLUSTER_USER, CLUSTER_ADMIN):
-                # The creator may be among them, and Azure refuses the same assignment twice.
-                RoleGrant(self, name, self.id, admin, role, after=[creator])
+        name, listed = self.pulumi_resource_name, self._args.admins
+        admins = {each.principal.name: each.principal for each in listed or ()}.values()
+        # These come first, so that Azure refuses a wrong id or type before the creator gives up anything.
+        users = [RoleGrant(self, name, self.id, admin, CLUSTER_USER).assignment for admin in admins]
+        options = unprotected(self.child_options(*filter(None, users), provider=azure_plugin(self)))
+        deployed = self.deployed_child(f"{name}/creator-admin", CLUSTER_CREATOR_GRANT.token)
+        if deployed and not deployed.inputs["wanted"] and "admins" not in deployed.inputs:
+            # Release 0.1.0 stored no list, and has already ended the creator's role.
+            options = options.merge(pulumi.ResourceOptions(ignore_changes=["admins"]))
+        inputs = {
+            "cluster_id": self.id,
+            "wanted": listed is None,
+            "admins": None if listed is None else [admin.object_id for admin in admins],
+        }
+        creator = PluginResource(CLUSTER_CREATOR_GRANT, f"{name}/creator-admin", inputs, options)
+        for admin in admins:
+            RoleGrant(self, name, self.id, admin, CLUSTER_ADMIN, after=[creator])
 
     def _send_logs(self) -> None:
         if self._args.logs is None:

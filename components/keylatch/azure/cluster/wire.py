@@ -31,6 +31,8 @@ class ClusterCreatorGrantInputs(Properties):
     cluster_id: str
     wanted: bool
     """False when the cluster's admins are listed."""
+    admins: list[str] = Field(default_factory=list)
+    """Their object ids."""
 
 
 CLUSTER_CREATOR_GRANT = ResourceType(

@@ -52,22 +52,25 @@ class ClusterCreatorGrant(CreatorGrant[Inputs]):
 
     def create(self, inputs: Inputs) -> State:
         if not inputs.wanted:
+            # Azure refuses the same assignment twice, so a creator who is listed must give theirs up now.
+            for admin in inputs.admins:
+                self._revoke(inputs, admin)
             return self.record(inputs, State())
         granted = self.attempt("the creator's role to be recorded", lambda: self._grant_caller(inputs))
         return self.record(inputs, granted)
 
     def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
-        self._revoke(old_inputs, state)
+        self._revoke(old_inputs, state.principal_id)
         return self.create(inputs)
 
     def delete(self, inputs: Inputs, state: State) -> None:
-        self._revoke(inputs, state)
+        self._revoke(inputs, state.principal_id)
         if (successor := self.successor()) and successor[0].cluster_id == inputs.cluster_id:
             self.renew(*successor)
 
     def replacements(self, change: Change) -> list[str]:
-        """Azure refuses the creator a role that they hold as a listed admin, and then that one is deleted."""
-        return ["wanted"] if change.touches("wanted") and change.new("wanted") else []
+        """The old resource is deleted last, after the listed admins' roles are made or removed."""
+        return ["wanted"] if change.touches("wanted") else []
 
     def drift(self, inputs: Inputs, state: State) -> str | None:
         if not state.principal_id:
@@ -83,11 +86,10 @@ class ClusterCreatorGrant(CreatorGrant[Inputs]):
         self.grant(inputs, caller.object_id, caller.type)
         return State(principal_id=caller.object_id, principal_type=caller.type)
 
-    def _revoke(self, inputs: Inputs, state: State) -> None:
-        if state.principal_id:
+    def _revoke(self, inputs: Inputs, principal_id: str) -> None:
+        """Removes only an assignment that this handler made."""
+        if principal_id:
             self.attempt(
                 "the creator's role to be removed",
-                lambda: self.azure.authorization.revoke(
-                    inputs.cluster_id, state.principal_id, CLUSTER_ADMIN.id
-                ),
+                lambda: self.azure.authorization.revoke(inputs.cluster_id, principal_id, CLUSTER_ADMIN.id),
             )
