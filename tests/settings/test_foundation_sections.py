@@ -32,7 +32,7 @@ MISTAKES = [
     (network([]), "network.addressSpace", "at least one range"),
     (network(["10.0.0.0/8", "10.1.0.0/16"]), "network.addressSpace", "10.1.0.0/16 overlaps 10.0.0.0/8"),
     (network("169.254.0.0/16"), "network.addressSpace", "link-local"),
-    (network(a="10.1.0.0"), "network.subnets.a", "no IPv4 range"),
+    (network(a="10.1.0.0"), "network.subnets.a", "not a valid IPv4 range"),
     (
         network(a="10.2.0.0/24"),
         "network.subnets.a",

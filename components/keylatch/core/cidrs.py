@@ -5,9 +5,10 @@ Limits: "Azure Virtual Network frequently asked questions" in Microsoft's docume
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 
 from keylatch.core.errors import Refusal
+from keylatch.core.names import shown
 
 SMALLEST_SUBNET = 29
 # Azure keeps the first four addresses of every subnet, and the last.
@@ -29,9 +30,9 @@ def parse_range(text: str) -> IPv4Network:
     except ValueError:
         parsed = None
     if parsed is None:
-        raise Refusal(f"{text!r} is no IPv4 range. Write it like 10.1.0.0/24.")
+        raise Refusal(f"{shown(text)} is not a valid IPv4 range. Write it like 10.1.0.0/24.")
     if str(parsed) != text:
-        raise Refusal(f"{text} is not written from the start of its range. Did you mean {parsed}?")
+        raise Refusal(f"{text} does not start at the first address of its range. Did you mean {parsed}?")
     return parsed
 
 
@@ -39,7 +40,7 @@ def parse_address(text: str) -> IPv4Address:
     try:
         return IPv4Address(text)
     except ValueError:
-        raise Refusal(f"{text!r} is no IPv4 address. Write it like 10.1.0.4.") from None
+        raise Refusal(f"{shown(text)} is not a valid IPv4 address. Write it like 10.1.0.4.") from None
 
 
 def usable_addresses(subnet: IPv4Network) -> int:
@@ -47,7 +48,7 @@ def usable_addresses(subnet: IPv4Network) -> int:
 
 
 def prefix_length_for(addresses: int) -> int:
-    """The smallest subnet that has room for so many."""
+    """The prefix length of the smallest subnet that has this many usable addresses."""
     return min(SMALLEST_SUBNET, 32 - (addresses + _RESERVED_ADDRESSES - 1).bit_length())
 
 
@@ -92,15 +93,23 @@ def subnet_problems(
 
 
 def is_private(addresses: IPv4Network) -> bool:
-    """By RFC 1918 alone, as Azure judges. Python's own `is_private` counts more."""
+    """Like Azure, this counts only the ranges of RFC 1918. Python's own `is_private` counts more."""
     return any(addresses.subnet_of(each) for each in _PRIVATE)
 
 
-def public_rule(text: str) -> IPv4Network:
-    """An address or a range for a service's firewall, which sees public addresses only."""
-    allowed = parse_range(text) if "/" in text else IPv4Network(parse_address(text))
-    if is_private(allowed):
-        raise Refusal(f"{text} is private, and the firewall sees only public addresses. Allow its subnet.")
+def public_rule(text: str, advice: str = "Allow its subnet with `allowSubnets`.") -> IPv4Network:
+    """An address or a range for a service's firewall. `advice` is the fix for one that is not public."""
+    try:
+        typed = IPv4Interface(text)
+    except ValueError:
+        raise Refusal(
+            f"{shown(text)} is not a valid IPv4 address or range. Write it like 20.1.2.3 or 20.1.2.0/24."
+        ) from None
+    allowed = typed.network
+    if typed.ip != allowed.network_address:
+        raise Refusal(f"{text!r} has two readings. Write {typed.ip} for one address, or {allowed}.")
+    if is_private(allowed) or allowed.is_loopback:
+        raise Refusal(f"{text!r} is private, and the firewall sees only public addresses. {advice}")
     return allowed
 
 
