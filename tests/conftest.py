@@ -5,12 +5,6 @@ import itertools
 import pytest
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--record-release", action="store_true", help="Record what tests/compatibility holds to."
-    )
-
-
 def pytest_configure(config):
     config.addinivalue_line("markers", "cold_start: no warm forks of Python, and no checkpoint skipped")
 

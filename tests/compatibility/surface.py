@@ -1,46 +1,39 @@
 """What programs and stack files can rely on, as lines of text. A line that is no longer true is a break."""
 
-import dataclasses
-import enum
-import importlib
-import inspect
+import json
 
 import click
-from pydantic import BaseModel
 
 from keylatch.cli.main import main
 from keylatch.core import catalog, wire
-from keylatch.core.wire import FunctionType, ResourceType
+from keylatch.core.wire import ResourceType
+from tests.compatibility.python_api import REQUIRED, constructors, item
+from tests.support.stack_files import REPOSITORY
 
-PUBLIC_PACKAGES = ("keylatch.aws", "keylatch.azure", "keylatch.environment", "keylatch.testing")
-REQUIRED = " is required"
-
-
-def python_api():
-    for package in map(importlib.import_module, PUBLIC_PACKAGES):
-        for name in package.__all__:
-            yield from _described(f"{package.__name__}.{name}", getattr(package, name))
+RELEASED = REPOSITORY / "tests/compatibility/released"
 
 
 def commands(command=main, path="keylatch"):
     yield path
     for parameter in command.params:
         for spelling in parameter.opts:
-            yield from _item(f"{path} {spelling}", parameter.required)
+            yield from item(f"{path} {spelling}", parameter.required)
     if isinstance(command, click.Group):
         context = click.Context(command)
         for name in command.list_commands(context):
             yield from commands(command.get_command(context, name), f"{path} {name}")
 
 
-def stack_file_keys(schema):
+def stack_file_keys():
+    schema = json.loads((REPOSITORY / "stack.schema.json").read_bytes())
+
     def walk(node, path):
         if "$ref" in node:
             yield from walk(schema["$defs"][node["$ref"].rpartition("/")[2]], path)
         for value in node.get("enum", ()):
             yield f"{path} = {value}"
         for key, inner in node.get("properties", {}).items():
-            yield from _item(f"{path}.{key}", key in node.get("required", ()))
+            yield from item(f"{path}.{key}", key in node.get("required", ()))
             yield from walk(inner, f"{path}.{key}")
         repeated = (
             node.get("additionalProperties"),
@@ -64,8 +57,22 @@ def plugin_properties():
                 yield each.token
                 yield from _fields(f"{each.token} input", each.inputs)
                 yield from _fields(f"{each.token} output", each.state)
-            elif isinstance(each, FunctionType):
-                yield each.token
+
+
+SURFACES = {
+    "python-api": constructors,
+    "commands": commands,
+    "plugin-properties": plugin_properties,
+    "stack-file": stack_file_keys,
+}
+"""By the name of the record."""
+
+
+def output_paths(value, path="outputs"):
+    """Every key of a stack's outputs."""
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield f"{path}.{key}"
+        yield from output_paths(inner, f"{path}.{key}")
 
 
 def breaks(released, current):
@@ -76,44 +83,11 @@ def breaks(released, current):
 
 
 def _owner(line):
-    item = line.removesuffix(REQUIRED)
-    owner = item[: max(map(item.rfind, "( ."))]
+    field = line.removesuffix(REQUIRED)
+    owner = field[: max(map(field.rfind, "( ."))]
     return owner.removesuffix(" input").removesuffix(" output").removesuffix(".*")
-
-
-def _item(line, required):
-    yield line
-    if required:
-        yield line + REQUIRED
 
 
 def _fields(path, model):
     for name, field in model.model_fields.items():
-        yield from _item(f"{path} {name}", field.is_required())
-
-
-def _described(path, thing):
-    yield path
-    if inspect.isclass(thing) and issubclass(thing, BaseModel):
-        yield from _fields(path, thing)
-    elif inspect.isclass(thing) and issubclass(thing, enum.Enum):
-        yield from (f"{path}.{member.name}" for member in thing)
-    elif inspect.isclass(thing):
-        yield from _parameters(path, thing)
-        for base in (each for each in thing.__mro__ if each.__module__.startswith("keylatch.")):
-            attributes = () if dataclasses.is_dataclass(base) else inspect.get_annotations(base)
-            for name in {*vars(base), *attributes}:
-                if not name.startswith("_"):
-                    member = vars(base).get(name)
-                    yield from _described(f"{path}.{name}", member if inspect.isfunction(member) else None)
-    elif inspect.isfunction(thing):
-        yield from _parameters(path, thing)
-
-
-def _parameters(path, function):
-    for position, each in enumerate(inspect.signature(function).parameters.values()):
-        if each.name != "self":
-            variadic = each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-            yield from _item(f"{path}({each.name})", each.default is each.empty and not variadic)
-            if each.kind is each.POSITIONAL_OR_KEYWORD:
-                yield f"{path}({each.name}) at {position}"
+        yield from item(f"{path} {name}", field.is_required())

@@ -3,18 +3,25 @@
 import importlib.metadata
 import json
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
-from keylatch.core.consent import HOLDERS
-from tests.support.engine import REPOSITORY
+from tests.compatibility.surface import RELEASED
 
 pytestmark = pytest.mark.engine
 
-RELEASED = Path(__file__).with_name("released")
 CLOUD_PROVIDERS = ("azure-native", "aws")
+
+ALLOWED_CREATES = {"keylatch:index:Guard", "keylatch:index:History"}
+"""These exist only in state."""
+ALLOWED_UPDATES = {
+    "keylatch:index:Guard": {"allowReplace", "identifying", "loss", "permanent", "subject"},
+    "keylatch:azure:ContainersRunningGate": {"revision"},
+    "keylatch:azure:PostgresPassword": {"watched"},
+    "keylatch:azure:PostgresPlan": {"identifying", "watched"},
+    "keylatch:azure:PostgresReadyGate": {"watched"},
+}
+"""The properties that may differ, by type. Every user's upgrade runs these steps, so add none lightly."""
 
 
 def deployed_by(release, make_sandbox, make_project):
@@ -30,22 +37,21 @@ def deployed_by(release, make_sandbox, make_project):
     return project
 
 
-def changes_in_the_cloud(preview):
-    """Keylatch's own records and gates may be added and updated, and nothing else may change."""
-    return [
-        (step.op, step.name, step.diffs)
-        for step in preview.changes
-        if step.op not in ("create", "update")
-        or step.type in HOLDERS
-        or not step.type.startswith("keylatch:")
-    ]
+def unexpected_changes(preview):
+    return [(step.op, step.type, step.name, step.diffs) for step in preview.changes if not is_allowed(step)]
+
+
+def is_allowed(step):
+    if step.op == "update":
+        return bool(step.diffs) and set(step.diffs) <= ALLOWED_UPDATES.get(step.type, set())
+    return step.op == "create" and step.type in ALLOWED_CREATES
 
 
 def test_an_upgrade_changes_nothing_in_the_cloud(make_sandbox, make_project):
     preview = deployed_by(RELEASED / "0.1.0", make_sandbox, make_project).preview()
 
     assert len(preview.names("same")) > 100
-    assert changes_in_the_cloud(preview) == []
+    assert unexpected_changes(preview) == []
 
 
 def test_what_the_release_renamed_can_be_renamed_again_or_back_with_the_upgrade(make_sandbox, make_project):
@@ -56,23 +62,7 @@ def test_what_the_release_renamed_can_be_renamed_again_or_back_with_the_upgrade(
 
     for edited in (text, re.sub(entries, r"\g<1>3", text), undone):
         project.stack_file.write_text(edited)
-        assert changes_in_the_cloud(project.preview()) == []
+        assert unexpected_changes(project.preview()) == []
 
     project.configure({"platform:kmsKeys": None})
     assert "keylatch:allowDelete: [kmsKeys/orders2]" in project.preview(check=False).output
-
-
-def test_record_this_release(request, make_sandbox, make_project):
-    if not request.config.getoption("--record-release"):
-        pytest.skip("only with --record-release")
-    folder = RELEASED / importlib.metadata.version("keylatch")
-    assert not folder.exists(), "This version has been recorded. Raise the version first."
-    project = make_project(make_sandbox(), stack_file=REPOSITORY / "Pulumi.prod.yaml")
-    project.up()
-    state = json.loads(project.pulumi("stack", "export"))
-    for resource in state["deployment"]["resources"]:
-        for key in ("sourcePosition", "created", "modified"):
-            resource.pop(key, None)
-    folder.mkdir()
-    shutil.copy(REPOSITORY / "Pulumi.prod.yaml", folder / "stack.yaml")
-    (folder / "state.json").write_text(json.dumps(state, indent=1) + "\n")

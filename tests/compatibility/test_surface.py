@@ -1,32 +1,55 @@
-"""`pytest tests/compatibility --record-release` adds what is new to the records. Nothing leaves them."""
+"""Nothing that a release promised may go. `python -m tests.compatibility.record` writes the records."""
 
-import json
-from pathlib import Path
+from dataclasses import dataclass
 
+import pulumi
 import pytest
+from pydantic import Field
 
+from keylatch.core.spec import Spec
 from tests.compatibility import surface
-from tests.support.engine import REPOSITORY
-
-RELEASED = Path(__file__).with_name("released")
-SURFACES = {
-    "python-api": surface.python_api,
-    "commands": surface.commands,
-    "plugin-properties": surface.plugin_properties,
-    "stack-file": lambda: surface.stack_file_keys(
-        json.loads((REPOSITORY / "stack.schema.json").read_bytes())
-    ),
-}
+from tests.compatibility.python_api import constructor
 
 
-@pytest.mark.parametrize("name", SURFACES)
-def test_all_that_was_released_still_works(name, request):
-    record, current = RELEASED / f"{name}.txt", set(SURFACES[name]())
-    recording = request.config.getoption("--record-release")
-    released = set() if recording and not record.exists() else set(record.read_text().splitlines())
-    assert surface.breaks(released, current) == []
-    if recording:
-        record.write_text("".join(f"{line}\n" for line in sorted(current)))
+@pytest.mark.parametrize("name", surface.SURFACES)
+def test_all_that_was_released_still_works(name):
+    released = set((surface.RELEASED / f"{name}.txt").read_text().splitlines())
+    assert surface.breaks(released, set(surface.SURFACES[name]())) == []
+
+
+def test_a_dataclass_may_become_a_spec_if_its_fields_keep_their_positions():
+    @dataclass
+    class Before:
+        path: str
+        read_only: bool = False
+
+    class After(Spec):
+        path: str = Field(kw_only=False)
+        read_only: bool = Field(default=False, kw_only=False)
+
+    class KeywordsOnly(Spec):
+        path: str
+        read_only: bool = False
+
+    released = set(constructor("Mount", Before))
+    assert surface.breaks(released, set(constructor("Mount", After))) == []
+    assert surface.breaks(released, set(constructor("Mount", KeywordsOnly))) == [
+        "gone: Mount(path) at 0",
+        "gone: Mount(read_only) at 1",
+    ]
+
+
+def test_only_the_first_parameter_of_a_component_may_be_renamed():
+    class Before(pulumi.ComponentResource):
+        def __init__(self, name, args): ...
+
+    class After(pulumi.ComponentResource):
+        def __init__(self, resource_name, settings=None, **keywords): ...
+
+    assert surface.breaks(set(constructor("C", Before)), set(constructor("C", After))) == [
+        "gone: C(args)",
+        "gone: C(args) at 1",
+    ]
 
 
 @pytest.mark.parametrize(

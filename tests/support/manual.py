@@ -28,10 +28,10 @@ def tokens_of(page):
     return MarkdownIt("commonmark").enable("table").parse(page.read_text("utf-8"))
 
 
-def snippets(language):
+def snippets(language, pages=PAGES):
     return [
         Snippet(page, token.map[0] + 1, token.content)
-        for page in PAGES
+        for page in pages
         for token in tokens_of(page)
         if token.type == "fence" and token.info == language
     ]

@@ -1,7 +1,6 @@
 """What the manual and the examples show must work, and what they point to must be there."""
 
 import re
-from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote, urlsplit
 
 import pulumi
@@ -9,6 +8,7 @@ import pytest
 
 from tests.support import error_index
 from tests.support.manual import PAGES, anchors_of, links_of, snippets
+from tests.support.snippets import deploy_and_preview_again, deploy_yaml, run_python
 from tests.support.stack_files import PLACES, REPOSITORY, SHIPPED
 
 HUB_SUBNET = (
@@ -16,17 +16,6 @@ HUB_SUBNET = (
     "/providers/Microsoft.Network/virtualNetworks/hub/subnets/containers"
 )
 OTHER_TEAMS = {HUB_SUBNET: {"delegations": ["Microsoft.ContainerInstance/containerGroups"]}}
-
-
-def deploy_and_preview_again(deploy, source, **options):
-    first_preview, deployed = deploy(source, preview=True, **options), deploy(source, **options)
-    next_preview = deploy(source, preview=True, after=deployed, **options)
-
-    assert {each.urn for each in first_preview.resources()} == {each.urn for each in deployed.resources()}
-    assert {each.urn: each.inputs for each in next_preview.resources()} == {
-        each.urn: each.inputs for each in deployed.resources()
-    }
-    return deployed
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
@@ -45,25 +34,12 @@ def test_every_example_is_a_stack_file_or_is_named_by_one():
 
 @pytest.mark.parametrize("snippet", snippets("yaml"), ids=str)
 def test_a_stack_file_in_the_manual_deploys(deploy, tmp_path, snippet):
-    # An expiry must lie within the coming year, whenever this runs.
-    soon = datetime.now(UTC) + timedelta(days=30)
-    path = tmp_path / "Pulumi.manual.yaml"
-    path.write_text(re.sub(r"\d{4}-\d\d-\d\d(?=T)", f"{soon:%Y-%m-%d}", snippet.text), "utf-8")
-    secrets = {key: {"secure": "set"} for key in re.findall(r"romConfig: (\w+)", snippet.text)}
-
-    deploy_and_preview_again(deploy, path, config=secrets)
+    deploy_yaml(deploy, snippet, tmp_path)
 
 
 @pytest.mark.parametrize("snippet", snippets("python"), ids=str)
 def test_python_in_the_manual_runs(deploy, snippet):
-    code = compile("\n" * snippet.line + snippet.text, snippet.page, "exec")
-    if tests := re.findall(r"(?m)^def (test_\w+)", snippet.text):
-        defined = {}
-        exec(code, defined)
-        for name in tests:
-            defined[name](deploy)
-    else:
-        deploy_and_preview_again(deploy, lambda: exec(code, {}), config=PLACES)
+    run_python(deploy, snippet)
 
 
 def test_a_snippet_that_is_wrong_would_be_noticed(deploy):
