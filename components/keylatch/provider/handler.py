@@ -29,7 +29,7 @@ from keylatch.provider.waiting import NotYet, Probe, Ready, Waiter
 
 T = TypeVar("T")
 
-# Threads that enter an SDK's circular imports by different doors are handed half-made modules.
+# The SDKs have circular imports, so threads that import them at once can get half-initialised modules.
 _importing = threading.Lock()
 _OWN_HANDLERS = {GUARD.token: "keylatch.provider.guard:GuardHandler"}
 
@@ -42,7 +42,7 @@ class Sessions:
     declared_vaults: set[str] = field(default_factory=set)
     """The ids, in lower case, of the vaults that this run's program still has. A destroy has none."""
     latest: dict[str, Change] = field(default_factory=dict)
-    """By URN, what this run last saw of a resource. The engine tells neither half of a replacement that."""
+    """This run's last diff of each resource, by URN. A replacement's create and delete are not sent it."""
     _opened: dict[object, Any] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -75,7 +75,7 @@ class Worker:
         self.timing = operation.waiter.timing
 
     def interpret(self, error: Exception) -> NotYet:
-        """Returns if `error` may pass, raises `Failure` if it will not, and re-raises what is not known."""
+        """Returns if `error` is transient, raises `Failure` if it is permanent, and re-raises any other."""
         raise error
 
     def until(self, goal: str, probe: Probe[T], *, require_stable: bool = False) -> T:
@@ -88,18 +88,18 @@ class Worker:
         return self.operation.waiter.until(goal, interpreted, require_stable=require_stable)
 
     def attempt(self, goal: str, call: Callable[[], T]) -> T:
-        """Makes an idempotent call, again and again while its errors may pass."""
+        """Makes an idempotent call, and retries it while its errors are transient."""
         return self.until(goal, lambda: Ready(call()))
 
 
 class Handler(Worker, ABC, Generic[InputsT, StateT]):
-    """Its feature's table names it under its type's token."""
+    """A resource type's implementation. Its feature's `handlers` table lists it under its token."""
 
     type: ClassVar[ResourceType[Any, Any]]
 
     @abstractmethod
     def create(self, inputs: InputsT) -> StateT:
-        """Must be idempotent: after a crash it runs again, and meets its own half-made work."""
+        """Must be idempotent: after a crash it runs again, and finds its own unfinished work."""
 
     def update(self, inputs: InputsT, old_inputs: InputsT, state: StateT) -> StateT:
         return self.create(inputs)
@@ -112,7 +112,7 @@ class Handler(Worker, ABC, Generic[InputsT, StateT]):
         return state
 
     def drift(self, inputs: InputsT, state: StateT) -> str | None:
-        """One look during a refresh: what the next `up` must put right, if anything.
+        """One check during a refresh. Returns what the next `up` must repair, if anything.
 
         An error leaves the state as it is. Nothing is ever reported as gone, since the engine would then
         forget what depends on it.
@@ -120,7 +120,7 @@ class Handler(Worker, ABC, Generic[InputsT, StateT]):
         return None
 
     def replacements(self, change: Change) -> list[str]:
-        """The inputs whose change takes a new resource. May refuse the edit instead."""
+        """The inputs whose change requires a new resource. May refuse the edit instead."""
         return []
 
     def preview(self, change: Change, state: StateT | None) -> Mapping[str, Any]:
@@ -168,7 +168,7 @@ class GateHandler(Handler[InputsT, GateState]):
 
 
 class Function(Worker, ABC, Generic[InputsT, ResultT]):
-    """A look-up. Its feature's table names it under its token."""
+    """A look-up. Its feature's `handlers` table lists it under its token."""
 
     type: ClassVar[FunctionType[Any, Any]]
 
@@ -180,6 +180,6 @@ def implementation(token: str) -> Any:
     """Imports a type's class on first use, so that no run pays for a cloud's SDK that it does not need."""
     with _importing:
         tables = (_OWN_HANDLERS, *(feature.handlers for feature in catalog.features()))
-        if place := next((table[token] for table in tables if token in table), None):
-            return resolve_name(place)
+        if location := next((table[token] for table in tables if token in table), None):
+            return resolve_name(location)
     raise Failure(f"This version of Keylatch has no {token}. Upgrade it.")

@@ -28,17 +28,17 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 
 # Threads start on demand. The limit only has to stay above any `--parallel`, so that no wait queues.
-_MOST_THREADS = 4096
-# A refresh or a look-up only reads, so it rides out a hiccup but never waits for anything to arrive.
+_MAX_THREADS = 4096
+# A refresh or a look-up only reads, so it retries a brief outage but never waits for a change.
 _INTERVALS_PER_READ = 4
-_LEAST_READ_SECONDS = 5.0
+_MIN_READ_SECONDS = 5.0
 
 
 class Provider(provider_pb2_grpc.ResourceProviderServicer):
     def __init__(self, engine: engine_pb2_grpc.EngineStub) -> None:
         self._engine = engine
         self._sessions = Sessions({})
-        self._threads = ThreadPoolExecutor(_MOST_THREADS)
+        self._threads = ThreadPoolExecutor(_MAX_THREADS)
         self._waiters: set[Waiter] = set()
         self._cancelled = False
 
@@ -128,8 +128,8 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
 def _timing(writes: bool, custom_timeout: float) -> Timing:
     timing = Timing.from_environment()
     if not writes:
-        brief = max(timing.interval * _INTERVALS_PER_READ, _LEAST_READ_SECONDS)
-        # Loading an SDK and signing in can take longer than that, which would leave a hiccup no second try.
+        brief = max(timing.interval * _INTERVALS_PER_READ, _MIN_READ_SECONDS)
+        # Loading an SDK and signing in can take longer than that, which would leave no time to retry.
         return dataclasses.replace(timing, timeout=brief, from_first_miss=True)
     return dataclasses.replace(timing, timeout=custom_timeout or timing.timeout)
 
@@ -143,8 +143,8 @@ def _error_message(error: Exception) -> str:
     # The text of an unexpected error could hold a secret, so only its type and location are shown.
     package = str(Path(__file__).parents[1])
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(package)]
-    place = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}"
+    location = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}"
     return (
-        f"Keylatch met an unexpected {type(error).__name__} at {place}. Run the command again with "
+        f"Keylatch met an unexpected {type(error).__name__} at {location}. Run the command again with "
         f"{debug.VARIABLE}=1 to see the traceback and the requests, and please report it."
     )

@@ -17,7 +17,7 @@ class Timing:
     window: float = 8
     prove: bool = False
     from_first_miss: bool = False
-    """The timeout of each wait starts with its first bad answer, and not with the operation."""
+    """The timeout of each wait starts with its first failed probe, and not with the operation."""
 
     @classmethod
     def from_environment(cls) -> "Timing":

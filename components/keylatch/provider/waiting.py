@@ -22,18 +22,18 @@ HEARTBEAT = 30.0
 class Ready(Generic[T]):
     value: T
     lasted: float = 0.0
-    """Seconds for which the cloud says that it has held without a break. They count towards the window."""
+    """Seconds for which, by the cloud's records, this has been true. They count towards the window."""
 
 
 @dataclass(frozen=True)
 class NotYet:
-    """A probe's other answer. For *never*, it raises `Failure`."""
+    """The answer of a probe that should be repeated. A probe that can never succeed raises `Failure`."""
 
     seen: str
     advice: str = ""
     retry_after: float = 0.0
     patience: float | None = None
-    """Seconds after which this answer, given without a break, means never."""
+    """Seconds of such answers in a row after which the wait fails, ahead of its deadline."""
 
 
 Probe = Callable[[], Ready[T] | NotYet]
@@ -69,14 +69,14 @@ class Waiter:
     def until(self, goal: str, probe: Probe[T], *, require_stable: bool = False) -> T:
         """Probes until ready. `goal` completes "waiting for ...".
 
-        With `steady`, one success is not enough: names and grants reach a cloud's servers one by one,
-        so the probe must succeed several times in a row across `keylatch:window`.
+        With `require_stable`, one success is not enough: names and grants reach a cloud's servers one by
+        one, so the probe must succeed several times in a row across `keylatch:window`.
         """
         needed = SUCCESSES_IN_A_ROW if require_stable and self.timing.window else 1
         successes = 0
         window_ends = 0.0
         pause = FIRST_PAUSE
-        doubted_since: float | None = None
+        failing_since: float | None = None
         deadline = None if self.timing.from_first_miss else self.timing.timeout
         while True:
             self.probes += 1
@@ -87,17 +87,17 @@ class Waiter:
                     return answer.value
                 if successes == 1:
                     window_ends = self.elapsed + self.timing.window - answer.lasted
-                doubted_since = None
+                failing_since = None
                 self._status(f"waiting for {goal}: seen, making sure that it lasts")
                 self._sleep(max(0.0, window_ends - self.elapsed) / (needed - successes), goal)
                 continue
 
             successes = 0
             if answer.patience is None:
-                doubted_since = None
+                failing_since = None
             else:
-                doubted_since = self.elapsed if doubted_since is None else doubted_since
-                if self.elapsed - doubted_since >= answer.patience:
+                failing_since = self.elapsed if failing_since is None else failing_since
+                if self.elapsed - failing_since >= answer.patience:
                     raise Failure(_sentences(f"Gave up waiting for {goal}: {answer.seen}", answer.advice))
             deadline = self.elapsed + self.timing.timeout if deadline is None else deadline
             left = deadline - self.elapsed

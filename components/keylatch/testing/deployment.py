@@ -31,7 +31,7 @@ class Deployment:
         self.calls = list(calls)
         """The functions that the program called, each with its `token`, `inputs` and `provider`."""
         self.outputs = self._stack.outputs
-        """The stack's outputs, with secrets in plain."""
+        """The stack's outputs, with secrets as plain text."""
         self.secret_outputs = self._stack.secret_outputs
         self.warnings = [text for severity, text in log if severity == engine_pb2.WARNING]
 
@@ -64,7 +64,7 @@ class Deployment:
                 each.parent.urn if each.parent else "",
                 each.inputs,
                 each.outputs,
-                # Mocks know no replacement, so any change may have been one.
+                # Mocks do not model replacements, so any change counts as one.
                 created=repr(each.inputs),
                 protect=each.protect,
                 retain_on_delete=each.retain_on_delete,
@@ -93,7 +93,7 @@ class Deployment:
             )
 
     def assert_kept_secret(self, text: str) -> None:
-        """`text` is in the stack, and nowhere that state or the log would show it in plain."""
+        """`text` is in the stack, and nowhere that state or the log would show it unencrypted."""
         places = {
             f"{resource}: {side} {path}": is_within(path, secrets)
             for resource in (self._stack, *self._registered)

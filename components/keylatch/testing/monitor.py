@@ -1,4 +1,4 @@
-"""Stands where the engine does. Unlike the mock monitor it extends, it keeps edges and options."""
+"""The mock engine. Unlike the SDK's mock monitor, which it extends, it records dependencies and options."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -10,7 +10,7 @@ from pulumi.runtime import mocks
 from pulumi.runtime.proto import engine_pb2, provider_pb2, resource_pb2
 
 from keylatch.core.engine_formats import Urn
-from keylatch.core.mocks.call import Call, CloudError, Mock, Values, World, table
+from keylatch.core.mocks.call import Call, CloudError, Mock, MockedCloud, Values, table
 from keylatch.core.mocks.resource import Resource
 from keylatch.core.mocks.values import UNKNOWN, decode, encode, is_known, merged
 from keylatch.testing import plugin_types
@@ -43,7 +43,7 @@ class Monitor(mocks.MockMonitor):
         self._earlier = {(resource.type, resource.name): resource for resource in earlier}
         self._earlier_by_urn = {resource.urn: resource for resource in earlier}
         self._seen = list(earlier)
-        self._world = World(config=config, existing=existing, resources=self._seen)
+        self._world = MockedCloud(config=config, existing=existing, resources=self._seen)
 
     def RegisterResource(
         self, request: resource_pb2.RegisterResourceRequest
@@ -63,7 +63,7 @@ class Monitor(mocks.MockMonitor):
         )
         own = [Urn.parse(alias.urn).name if alias.urn else alias.spec.name for alias in request.aliases]
         # The providers' SDKs add an alias for each former type token, which changes no name.
-        resource.aliases = _with_inherited(
+        resource.aliases = _with_inherited_aliases(
             [name for name in own if name not in ("", resource.name)], resource
         )
         if request.custom:
@@ -77,7 +77,10 @@ class Monitor(mocks.MockMonitor):
     def ReadResource(self, request: resource_pb2.ReadResourceRequest) -> resource_pb2.ReadResourceResponse:
         resource = self._record(request, request.properties, is_component=False, import_id=request.id)
         described = self._call_for(resource).find(request.id, resource.inputs)
-        resource.id, resource.outputs = request.id, merged(described, self._own(self._call_for(resource)))
+        resource.id, resource.outputs = (
+            request.id,
+            merged(described, self._given_outputs(self._call_for(resource))),
+        )
         return resource_pb2.ReadResourceResponse(
             urn=resource.urn, properties=encode(resource.outputs, resource.secret_outputs)
         )
@@ -103,7 +106,7 @@ class Monitor(mocks.MockMonitor):
             )
         answer: dict[str, Any]
         try:
-            answer = {"return": encode(merged(mock(call) if mock else {}, self._own(call)))}
+            answer = {"return": encode(merged(mock(call) if mock else {}, self._given_outputs(call)))}
         except CloudError as error:
             answer = {"failures": [provider_pb2.CheckFailure(reason=str(error))]}
         return resource_pb2.ResourceInvokeResponse(**answer)
@@ -155,14 +158,14 @@ class Monitor(mocks.MockMonitor):
             resource.id, resource.outputs = before.id, before.outputs
         elif pulumi.runtime.is_dry_run():
             resource.id = before.id if before else UNKNOWN
-            resource.outputs = _foreseen(resource)
+            resource.outputs = _outputs_in_preview(resource)
         else:
             self._create(resource, before)
 
     def _create(self, resource: Resource, before: Resource | None) -> None:
         call = self._call_for(before or resource, resource.inputs)
         tokens = (f"{resource.type.partition(':')[0]}:*", resource.type)
-        found = (*filter(None, map(table("RESOURCES").get, tokens)), self._own)
+        found = (*filter(None, map(table("RESOURCES").get, tokens)), self._given_outputs)
         try:
             made = plugin_types.completed(call, reduce(merged, (mock(call) for mock in found)))
         except CloudError as error:
@@ -181,7 +184,7 @@ class Monitor(mocks.MockMonitor):
             world=self._world,
         )
 
-    def _own(self, call: Call) -> Values:
+    def _given_outputs(self, call: Call) -> Values:
         given = self._given.get(call.token, {})
         return given(call) if callable(given) else given
 
@@ -189,8 +192,8 @@ class Monitor(mocks.MockMonitor):
         return self.registered.get(request.provider.rpartition("::")[0])
 
 
-def _foreseen(resource: Resource) -> dict[str, Any]:
-    """A cloud adds to a nested object, so that only the other inputs are known outputs in a preview."""
+def _outputs_in_preview(resource: Resource) -> dict[str, Any]:
+    """A cloud adds properties to nested objects, so only the other inputs are known in a preview."""
     is_provider = resource.type.startswith("pulumi:providers:")
     return {
         key: value
@@ -199,7 +202,7 @@ def _foreseen(resource: Resource) -> dict[str, Any]:
     }
 
 
-def _with_inherited(own: list[str], resource: Resource) -> list[str]:
+def _with_inherited_aliases(own: list[str], resource: Resource) -> list[str]:
     """The engine extends a parent's aliases to the children whose names begin with the parent's."""
     parent = resource.parent
     if parent is None:

@@ -13,12 +13,12 @@ def completed(call: Call, outputs: Values) -> Values:
     resource_type = resource_types().get(call.token)
     if resource_type is None:
         return outputs
-    usual = _PASSED if issubclass(resource_type.state, GateState) else {}
+    defaults = _PASSED if issubclass(resource_type.state, GateState) else {}
     try:
         resource_type.inputs.model_validate(call.inputs)
         return {
             **outputs,
-            **resource_type.state.model_validate({**usual, **call.inputs, **outputs}).to_wire(),
+            **resource_type.state.model_validate({**defaults, **call.inputs, **outputs}).to_wire(),
         }
     except ValidationError as error:
         raise CloudError(str(error)) from None

@@ -1,4 +1,4 @@
-"""Runs a Pulumi program against the mocks, apart from every other run in the process."""
+"""Runs a Pulumi program against the mocks, isolated from every other run in the process."""
 
 import asyncio
 import contextlib

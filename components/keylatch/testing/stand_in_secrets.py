@@ -26,7 +26,7 @@ _PROVIDER_SETTINGS = {
 
 def stand_in_for(key: str, config: Mapping[str, Any]) -> str:
     """A value for the top-level config key `key`, such as `platform:apiToken`."""
-    for keys, beside in _uses(config, (key, key.partition(":")[2])):
+    for keys, siblings in _uses(config, (key, key.partition(":")[2])):
         if keys[-1] == "passwordFromConfig":
             return TEXT
         if keys[-2] == "material":
@@ -34,14 +34,14 @@ def stand_in_for(key: str, config: Mapping[str, Any]) -> str:
             entry = section.get(keys[1], {}) if isinstance(section, Mapping) and len(keys) == 4 else {}
             return base64.b64encode(_key_material(str(entry.get("spec", "")))).decode()
         if "certificates" in keys[2:-2]:
-            return _certificate(with_password="passwordFromConfig" in beside)
+            return _certificate(with_password="passwordFromConfig" in siblings)
     return _PROVIDER_SETTINGS.get(key, TEXT)
 
 
 def _uses(
     value: Any, names: Sequence[str], keys: Sequence[str] = ()
 ) -> Iterator[tuple[Sequence[str], Mapping[str, Any]]]:
-    """Where a `fromConfig` names the key, with the mapping that it stands in."""
+    """Where a `fromConfig` names the key, with the mapping that contains it."""
     inner = (
         value.items() if isinstance(value, Mapping) else enumerate(value) if isinstance(value, list) else ()
     )

@@ -58,7 +58,7 @@ class Arm:
         return found
 
     def find(self, path: str, api_version: str) -> Json | None:
-        """None only if ARM says that there is no such thing."""
+        """None only if ARM says that the resource does not exist."""
         try:
             return self.get(path, api_version)
         except HttpResponseError as error:

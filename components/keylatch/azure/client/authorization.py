@@ -59,11 +59,14 @@ class RecordedAssignment:
     def is_keylatchs(self) -> bool:
         """Whether it has the name that a stack, or the plugin, would have given it."""
         grant = (self.scope, self.principal_id, self.role_id)
-        return self.id.rpartition("/")[2].lower() in (assignment_name(*grant), _plugins_name(*grant))
+        return self.id.rpartition("/")[2].lower() in (
+            assignment_name(*grant),
+            _plugin_name(*grant),
+        )
 
 
 def _matches(operation: Operation, patterns: Sequence[str] | None) -> bool:
-    """Azure lets `/*/` stand for no segment too, as Managed Identity Operator's `assign` action needs."""
+    """Azure lets `/*/` match zero segments too, as Managed Identity Operator's `assign` action needs."""
     readings = (each for pattern in patterns or () for each in (pattern, pattern.replace("/*/", "/")))
     return any(fnmatchcase(operation.name.lower(), reading.lower()) for reading in readings)
 
@@ -74,7 +77,7 @@ class Authorization:
         self._definitions: dict[str, Json] = {}
 
     def assignments(self, scope: str, principal_id: str) -> list[Assignment]:
-        """Those that reach `scope`: made on it or above it, to the principal or to one of its groups."""
+        """The assignments that apply to `scope`: made on it or above it, to the principal or to one of its groups."""
         query = {"$filter": f"assignedTo('{principal_id}')"}
         listed = (
             item["properties"] for item in self._arm.each(f"{scope}/{_PROVIDER}/roleAssignments", _API, query)
@@ -87,11 +90,11 @@ class Authorization:
                 self._definition(found["roleDefinitionId"])["permissions"],
             )
             for found in listed
-            if _reaches(found["scope"], scope)
+            if _applies_to(found["scope"], scope)
         ]
 
     def made_within(self, scope: str) -> list[RecordedAssignment]:
-        """Everyone's, on `scope` or below it. The list also holds inherited ones, which are left out."""
+        """All principals' assignments on `scope` or below it, without the inherited ones."""
         return [
             RecordedAssignment(
                 item["id"],
@@ -144,7 +147,7 @@ class Authorization:
                 "PUT", _assignment_id(scope, principal_id, role_id), _API, {"properties": properties}
             )
         except HttpResponseError as error:
-            # Someone made the same assignment under another name. It stays theirs: `revoke` goes by ours.
+            # Someone made the same assignment under another name. `revoke` deletes only our name.
             if error.error is None or error.error.code != "RoleAssignmentExists":
                 raise
 
@@ -160,16 +163,16 @@ class Authorization:
         return self._definitions[definition_id]
 
 
-def _plugins_name(scope: str, principal_id: str, role_id: str) -> str:
+def _plugin_name(scope: str, principal_id: str, role_id: str) -> str:
     """Salted, so that it is never the name of an assignment that the stack itself declares."""
     return assignment_name(f"plugin:{scope}", principal_id, role_id)
 
 
 def _assignment_id(scope: str, principal_id: str, role_id: str) -> str:
-    return f"{scope}/{_PROVIDER}/roleAssignments/{_plugins_name(scope, principal_id, role_id)}"
+    return f"{scope}/{_PROVIDER}/roleAssignments/{_plugin_name(scope, principal_id, role_id)}"
 
 
-def _reaches(assigned_at: str, scope: str) -> bool:
+def _applies_to(assigned_at: str, scope: str) -> bool:
     """The list also holds assignments below `scope`. Management groups in it are always above."""
     return not assigned_at.lower().startswith("/subscriptions/") or _is_within(scope, assigned_at)
 

@@ -21,7 +21,7 @@ from keylatch.provider import debug
 def fresh_session() -> requests.Session:
     """For an SDK client's `session` option. Closing the client closes it."""
     session = requests.Session()
-    # As azure-core sets up a session of its own, so that errors keep their types.
+    # The same settings as in azure-core's own sessions, so that errors keep their types.
     session.mount("https://", _Adapter(max_retries=Retry(total=False, redirect=False, raise_on_status=False)))
     return session
 

@@ -1,7 +1,7 @@
 """Signs in to Azure as the azure-native provider does, so that both act as the same identity.
 
 azure-identity's default chain reads `AZURE_*` and not `ARM_*`, and could become someone else. As in
-the provider, a selector beats its variable, and the first method that is configured is the only one tried.
+the provider, a setting overrides its variable, and the first method that is configured is the only one tried.
 """
 
 import base64
@@ -126,7 +126,7 @@ class AzureSignIn:
         }
 
     def _oidc_token(self) -> str:
-        """Asked for anew at each sign-in: a pipeline's token lasts minutes, and a wait can last longer."""
+        """Fetched again at each sign-in: a pipeline's token lasts minutes, and a wait can last longer."""
         if token := self._setting("oidc_token"):
             return token
         if path := self._setting("oidc_token_file_path"):

@@ -1,4 +1,4 @@
-"""Vaults as ARM sees them."""
+"""Key Vault's control plane: vaults, deleted vaults and access policies."""
 
 from collections.abc import Iterable
 
@@ -70,7 +70,7 @@ def uses_rbac(vault: Json) -> bool:
 
 
 def missing_permissions(vault: Json, principal_id: str, wanted: list[str]) -> list[str]:
-    """Those of `wanted`, written `secrets/get`, that the principal's own access policy lacks."""
+    """The permissions in `wanted`, such as `secrets/get`, that the principal's access policy lacks."""
     held = {
         f"{kind}/{name}".lower()
         for policy in vault["properties"].get("accessPolicies") or []

@@ -1,10 +1,10 @@
-"""The inputs of a `keylatch` provider that stands beside an `azure-native` one."""
+"""The inputs of a `keylatch` provider that signs in like an `azure-native` one."""
 
 from keylatch.core.wire import Properties
 
 
 class AzureSelectors(Properties):
-    """Named as `azure-native` names them. None is a secret, and each is the same for every caller."""
+    """Named as `azure-native` names them. They hold no secret, and are the same for every caller."""
 
     tenant_id: str | None = None
     subscription_id: str | None = None

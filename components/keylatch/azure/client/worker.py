@@ -1,4 +1,4 @@
-"""What every Azure handler stands on: one sign-in, what Azure's errors mean, and look-ups with Reader."""
+"""The base of every Azure handler: one sign-in, what Azure's errors mean, and look-ups with Reader."""
 
 import re
 from collections.abc import Mapping
@@ -35,14 +35,14 @@ class AzureSession:
 
 _WRONG_TENANT_OR_SUBSCRIPTION = {"InvalidAuthenticationTokenTenant", "SubscriptionNotFound"}
 
-# A conflict with a parallel write, or a spoilt reply, passes in seconds. One that lasts has another cause.
+# A conflict with a parallel write, or a malformed reply, clears in seconds. One that lasts has another cause.
 _PATIENCE = 120.0
 
-_SPOILT = NotYet(
+_MALFORMED_REPLY = NotYet(
     "the reply is empty, or is not Azure's", "Check whether a proxy answers in its place", patience=_PATIENCE
 )
 
-# Entra answers a wrong secret and an outage through one exception, and only the first has this code.
+# A wrong secret and an Entra outage raise the same exception, and only the first has this code.
 _ENTRA_REFUSAL = "AADSTS"
 
 
@@ -56,7 +56,7 @@ class AzureWorker(Worker):
             advice = "Check that this machine can resolve and reach the host, through its proxy if it has one"
             return NotYet(connection_problem(error), advice)
         if isinstance(error, JSONDecodeError | DecodeError):
-            return _SPOILT
+            return _MALFORMED_REPLY
         if isinstance(error, ClientAuthenticationError) and error.status_code != 401:
             return self._sign_in_failed(error)
         if isinstance(error, HttpResponseError):
@@ -67,7 +67,7 @@ class AzureWorker(Worker):
         if rejection.status in (408, 429) or rejection.status >= 500:
             return NotYet(f"Azure answers {rejection}", retry_after=rejection.retry_after)
         if rejection.status < 300:
-            return _SPOILT
+            return _MALFORMED_REPLY
         if rejection.status == 409:
             return NotYet(f"Azure answers {rejection}", patience=_PATIENCE)
         if rejection.code in _WRONG_TENANT_OR_SUBSCRIPTION or "AKV10032" in rejection.message:
@@ -91,9 +91,7 @@ class AzureWorker(Worker):
 
 
 NETWORK_API = "2024-05-01"
-
 STORAGE_API = "2024-01-01"
-
 WORKSPACES_API = "2023-09-01"
 
 

@@ -20,7 +20,7 @@ class Progress(Observer):
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
-        self._told: set[GateResult] = set()
+        self._reported: set[GateResult] = set()
 
     def running(self, phase: str, run: Run) -> None:
         if self._live:
@@ -30,8 +30,8 @@ class Progress(Observer):
             click.echo(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1], nl=False, err=True)
         elif phase == "up":
             for gate in run.gates:
-                if gate not in self._told:
-                    self._told.add(gate)
+                if gate not in self._reported:
+                    self._reported.add(gate)
                     click.echo(f"  {phase:<15}{run.seconds:5.1f}s  {gate.name}: {gate.evidence}", err=True)
 
     def finished(self, phase: str, run: Run) -> None:

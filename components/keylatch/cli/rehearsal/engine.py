@@ -142,11 +142,11 @@ class Engine:
         """What any other Pulumi command prints."""
         process = self._start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         try:
-            printed, complaint = process.communicate()
+            printed, error_text = process.communicate()
         finally:
             _stop(process)
         if process.returncode:
-            cause = complaint.decode(errors="replace").strip().removeprefix("error: ")
+            cause = error_text.decode(errors="replace").strip().removeprefix("error: ")
             raise Failure(f"`pulumi {' '.join(arguments[:2])}` failed: {cause}")
         return printed.decode()
 

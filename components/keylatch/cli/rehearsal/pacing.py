@@ -9,7 +9,7 @@ INTERVAL_SECONDS = 0.3
 
 def plugin_settings(weather: Weather) -> dict[str, str]:
     longest = forecast.longest(weather)
-    # Every answer in a span longer than the flapping is good only once the flapping is over.
+    # A window longer than the flapping can hold only successes once the flapping is over.
     window = 1.2 * FLAP_SECONDS if any(longest.values()) else 0.1
     grant = max(longest["role"] + longest["vault-role"], longest["policy"])
     seconds = {

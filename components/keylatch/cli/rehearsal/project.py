@@ -11,7 +11,7 @@ import yaml
 from keylatch.stack.stack_file import ProjectFile
 
 _NOT_COPIED = (".git", ".hg", "__pycache__", "node_modules", ".hypothesis")
-_PLACES = ("backend", "stackConfigDir")
+_LOCATION_KEYS = ("backend", "stackConfigDir")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Project:
 
         shutil.copytree(self.folder, target, ignore=skipped, ignore_dangling_symlinks=True)
         (target / self.file.path.name).unlink()
-        manifest = {key: value for key, value in self.file.content.items() if key not in _PLACES}
+        manifest = {key: value for key, value in self.file.content.items() if key not in _LOCATION_KEYS}
         # As text, `config` is the former name of `stackConfigDir`.
         if isinstance(manifest.get("config"), str):
             del manifest["config"]
@@ -61,7 +61,7 @@ class Project:
 
 
 def link_virtualenv(path: Path, virtualenv: Path | None = None) -> None:
-    """Makes `path` stand for `virtualenv`, or else for the environment that this code runs in."""
+    """Links `path` to `virtualenv`, or else to the environment that this code runs in."""
     if virtualenv or sys.prefix != sys.base_prefix:
         path.symlink_to(virtualenv or sys.prefix)
     else:
@@ -73,5 +73,5 @@ def _is_skipped(path: Path, target: Path) -> bool:
         return True
     if not path.is_dir():
         return not path.is_file()
-    leads_back = path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())
-    return leads_back or any((path / marker).exists() for marker in ("pyvenv.cfg", "sandbox.lock"))
+    is_loop = path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())
+    return is_loop or any((path / marker).exists() for marker in ("pyvenv.cfg", "sandbox.lock"))

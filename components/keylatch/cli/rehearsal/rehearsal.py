@@ -17,7 +17,7 @@ from keylatch_sandbox.weather import Weather
 
 
 class Observer:
-    """Is told of a rehearsal's progress."""
+    """Receives a rehearsal's progress."""
 
     def running(self, phase: str, run: Run) -> None: ...
 

@@ -42,7 +42,7 @@ def run_in_sandbox(command: Sequence[str], folder: Path | None, weather: Weather
         if salts.get(path) != salt:
             click.echo(
                 f"warning: {path.name} now holds an encryptionsalt made from the sandbox's passphrase, "
-                "which is no secret. Remove that line, and any secret set since, before you commit or "
+                "which is public. Remove that line, and any secret set since, before you commit or "
                 "deploy the stack.",
                 err=True,
             )
@@ -56,9 +56,9 @@ def _option(command: Sequence[str], *names: str) -> str | None:
     return next((value for name, value in itertools.pairwise(words) if name in names), None)
 
 
-def _configs(project: Project, leading: str) -> list[dict[str, Any]]:
+def _configs(project: Project, first_stack: str) -> list[dict[str, Any]]:
     configs = []
-    for _, path in sorted(project.file.stack_files.items(), key=lambda entry: entry[0] != leading):
+    for _, path in sorted(project.file.stack_files.items(), key=lambda entry: entry[0] != first_stack):
         # A file that cannot be read is for Pulumi to report, if the command uses it at all.
         with contextlib.suppress(Refusal):
             read_yaml(path)

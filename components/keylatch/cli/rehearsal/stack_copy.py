@@ -1,6 +1,6 @@
 """A stack file as the sandbox can run it.
 
-It is edited as a tree of YAML nodes, so that the engine meets each remaining value as the user typed it.
+It is edited as a tree of YAML nodes, so that the engine reads each remaining value as the user typed it.
 """
 
 import json
@@ -20,7 +20,7 @@ from keylatch.stack.engine_scalars import resolve
 from keylatch.stack.engine_yaml import PARSER
 from keylatch.testing.stand_in_secrets import stand_in_for
 
-# Provider config beats the environment, so these would sign in as someone that the sandbox does not know.
+# Provider config overrides the environment, so these would sign in as someone that the sandbox does not know.
 _SIGN_IN = re.compile(
     r"azure-native:(client|oidc|use|msi|metadataHost|auxiliary).*"
     r"|aws:(accessKey|secretKey|token|profile|shared.*|endpoints|https?Proxy|customCaBundle|.*WebIdentity)"
@@ -29,7 +29,7 @@ _SIGN_IN = re.compile(
 
 class StackCopy:
     def __init__(self, text: str | bytes) -> None:
-        """Of a file that `engine_yaml` has read, and that is therefore within its limits."""
+        """`text` must have been read by `engine_yaml` already, which limits its size and depth."""
         root = _first_document(text)
         sections = root.value if isinstance(root, yaml.MappingNode) else []
         config = next((value for key, value in sections if key.value == "config"), None)
@@ -66,7 +66,7 @@ class StackCopy:
         visit(_mapping(self._entries))
 
     def text(self) -> str:
-        """The config alone: the secrets provider, its salt and its key stay behind."""
+        """The config alone: without the secrets provider, its salt or its key."""
         config = _mapping(self._entries)
         return str(yaml.serialize(_mapping({"config": config}), allow_unicode=True))
 

@@ -1,4 +1,4 @@
-"""How the owner of an existing subnet has set it up: as the stack's use of it needs."""
+"""The delegations and service endpoints that the sandbox gives an existing subnet that a stack uses."""
 
 import copy
 from collections.abc import Mapping

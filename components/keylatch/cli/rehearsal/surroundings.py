@@ -1,4 +1,7 @@
-"""Finds what a stack takes for granted by the form of its values, so that no section needs code here."""
+"""Finds the existing resources and principals that a stack refers to, for the sandbox to create.
+
+They are recognised by the form of their ids, so no section needs code here.
+"""
 
 import contextlib
 import json
@@ -10,11 +13,11 @@ from typing import Any
 from keylatch.aws.kms.key_policy import AwsScope
 from keylatch.cli.rehearsal.subnet_services import subnet_services
 from keylatch.core.errors import Refusal
-from keylatch_sandbox.aws.home import Home as SandboxHome
+from keylatch_sandbox.aws.home import Home
 from keylatch_sandbox.cloud import Existing, Surroundings
 
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_AZURE_THING = re.compile(
+_AZURE_REFERENCE = re.compile(
     r"/subscriptions/[^/\s]+/resourceGroups/\S+|https://[a-z0-9-]+\.vault\.[a-z.]+(:443)?(/\S*)?",
     re.IGNORECASE,
 )
@@ -24,7 +27,7 @@ _PRINCIPAL_TYPES = ("User", "Group", "ServicePrincipal")
 
 
 def surroundings_of(folder: Path, config: Mapping[str, Any], *others: Mapping[str, Any]) -> Surroundings:
-    """`config` chooses the clouds, and `others` only add the principals and things that they name."""
+    """`config` chooses the clouds, and `others` only add the principals and resources that they name."""
     principals: dict[str, str] = {}
     deployers: dict[str, None] = {}
     owner_grants: dict[str, bool] = {}
@@ -70,10 +73,10 @@ def _existing(config: Mapping[str, Any], reference: str, external: bool) -> Exis
 def _filled(text: str, config: Mapping[str, Any]) -> str:
     """With a key policy's placeholders filled in. One that is unknown is for the program to report."""
     with contextlib.suppress(Refusal):
-        home = AwsScope.in_region(
-            _text(config, "aws:region") or "us-east-1", _aws_account(config) or SandboxHome.account
+        scope = AwsScope.in_region(
+            _text(config, "aws:region") or "us-east-1", _aws_account(config) or Home.account
         )
-        return home.fill(text)
+        return scope.fill(text)
     return text
 
 
@@ -88,7 +91,7 @@ def _walk(value: Any, keys: Sequence[str] = ()) -> Iterator[tuple[Sequence[str],
 
 
 def _references(text: str) -> list[str]:
-    if _AZURE_THING.fullmatch(text):
+    if _AZURE_REFERENCE.fullmatch(text):
         return [text]
     return [match[0] for match in _ARN.finditer(text) if not set(match[0]) & set("*?$")]
 

@@ -1,4 +1,4 @@
-"""What a mock is given."""
+"""The call that a mock receives, and helpers for writing mocks."""
 
 import hashlib
 import uuid
@@ -19,7 +19,7 @@ class CloudError(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
-class World:
+class MockedCloud:
     config: Mapping[str, str]
     existing: Mapping[str, Values | None]
     resources: Sequence[Resource]
@@ -37,7 +37,7 @@ class Call:
     urn: str = ""
     import_id: str | None = None
     provider: Resource | None
-    world: World = field(repr=False)
+    world: MockedCloud = field(repr=False)
 
     def setting(self, key: str) -> Any:
         """An input of the explicit provider, or else the default one's config: `setting("region")`."""
@@ -52,22 +52,24 @@ class Call:
     def guid(self, purpose: str = "") -> str:
         return guid(f"{self.urn}|{purpose}")
 
-    def find(self, reference: str, usual: Values) -> dict[str, Any]:
+    def find(self, reference: str, default: Values) -> dict[str, Any]:
         """The answer to a look-up of an id or a name: what the stack made, or what the test describes.
 
-        A thing that the test does not describe exists, and is as `usual`.
+        A thing that the test does not describe exists, with the values in `default`.
         """
-        spellings = {str(each).lower() for each in (reference, usual.get("id"), usual.get("name")) if each}
+        spellings = {
+            str(each).lower() for each in (reference, default.get("id"), default.get("name")) if each
+        }
         for key, described in self.world.existing.items():
             if key.lower() in spellings:
                 if described is None:
                     raise CloudError(f"{reference} was not found.")
-                return merged(usual, described)
+                return merged(default, described)
         for resource in reversed(self.world.resources):
             if resource.id and resource.id.lower() == reference.lower():
                 made = {**resource.outputs, "id": resource.id}
-                return merged(usual, {key: value for key, value in made.items() if key in usual})
-        return dict(usual)
+                return merged(default, {key: value for key, value in made.items() if key in default})
+        return dict(default)
 
 
 Mock = Callable[[Call], Values]
@@ -77,8 +79,8 @@ def look_up(create: Mock) -> Mock:
     """The mock of a provider's `get` function, which takes the inputs that name what `create` makes."""
 
     def get(call: Call) -> Values:
-        usual = create(call)
-        return call.find(usual["id"], usual)
+        default = create(call)
+        return call.find(default["id"], default)
 
     return get
 

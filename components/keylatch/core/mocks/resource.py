@@ -1,4 +1,4 @@
-"""The answer to "can this identity do that?"."""
+"""A resource as a test sees it, the assertions on it, and the verdict of an access check."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
@@ -17,7 +17,7 @@ class Resource:
     name: str
     is_component: bool
     inputs: dict[str, Any]
-    """Named as in state (camel case), with secrets in plain."""
+    """Named as in state (camel case), with secrets as plain text."""
     secret_inputs: frozenset[str]
     """Paths, such as `value` or `containers.0.environmentVariables.1.secureValue`."""
     parent: "Resource | None"
@@ -70,7 +70,7 @@ class Resource:
             raise AssertionError(f"{self} has other inputs:{listing(wrong)}{self._shown_inputs()}")
 
     def waits_for(self) -> dict["Resource", "Resource"]:
-        """All that must be done before the engine starts on it, each with the resource that waits for it."""
+        """The resources that must finish before this one starts, each with one that waits for it."""
         found: dict[Resource, Resource] = {}
         queue = deque([self])
         while queue:
@@ -82,7 +82,7 @@ class Resource:
         return found
 
     def assert_waits_for(self, first: "Resource", /, *others: "Resource") -> None:
-        """Directly or through others. A component, on either side, stands for each of its members."""
+        """Directly or through others. A component, on either side, means each of its members."""
         for member in _members(self):
             ahead = member.waits_for()
             if missing := [other for other in _members(first, *others) if other not in ahead]:
@@ -134,7 +134,7 @@ def differences(
 
 @dataclass(frozen=True)
 class Verdict:
-    """Neither allowed nor refused: it holds in part, or rests on what the stack does not show."""
+    """Whether an identity may do something. Both are false if it may in part, or the stack cannot tell."""
 
     allowed: bool
     refused: bool
