@@ -65,3 +65,17 @@ def make_project(tmp_path, virtualenv, monkeypatch):
     return lambda sandbox, **contents: EngineProject(
         tmp_path / f"project-{next(numbers)}", sandbox, virtualenv=virtualenv, **contents
     )
+
+
+@pytest.fixture
+def make_plugin(make_sandbox, monkeypatch):
+    """Runs handlers in this process against a sandbox's Azure: `make_plugin(vault_role=5)`."""
+    from tests.support.plugin import Plugin
+
+    def make(**lags):
+        sandbox = make_sandbox(lags={name.replace("_", "-"): seconds for name, seconds in lags.items()})
+        plugin = Plugin(sandbox.azure, monkeypatch)
+        plugin.sandbox = sandbox
+        return plugin
+
+    return make
