@@ -77,7 +77,7 @@ class Authorization:
         self._definitions: dict[str, Json] = {}
 
     def assignments(self, scope: str, principal_id: str) -> list[Assignment]:
-        """The assignments that apply to `scope`: made on it or above it, to the principal or to one of its groups."""
+        """The assignments on `scope` or above it, to the principal or to one of its groups."""
         query = {"$filter": f"assignedTo('{principal_id}')"}
         listed = (
             item["properties"] for item in self._arm.each(f"{scope}/{_PROVIDER}/roleAssignments", _API, query)
