@@ -16,3 +16,13 @@ azure.LogWorkspace("logs", resource_group=group, retention_dayz=90)  # type: ign
 azure.LogWorkspace("logs", resource_group="shop")  # type: ignore[call-overload]
 azure.LogWorkspace("logs")  # type: ignore[call-overload]
 azure.Registry("images", resource_group=group, sku="Basic")  # type: ignore[call-overload]
+
+network = azure.Network("shop", resource_group=group, address_space=["10.1.0.0/16"])
+https = azure.SecurityRule(name="https", sources=["Internet"], ports=[443])
+network.add_subnet("web", "10.1.1.0/24", security_rules=[https], route_table_id=group.id)
+gateway_subnet: azure.Subnet = network.add_subnet("vpn", "10.1.255.0/27", uses=[azure.SubnetUse.VPN_GATEWAY])
+azure.VpnGateway("office", resource_group=group, subnet=gateway_subnet, renamed_from="vpn")
+azure.PrivateDnsZone("zone", resource_group=group, zone_name="shop.internal", networks={"main": network.id})
+network.add_subnet("jobs", "10.1.4.0/24", uses=["containerGroups"])  # type: ignore[list-item]
+network.add_subnet("jobs")  # type: ignore[call-arg]
+azure.VpnGateway("office", resource_group=group, subnet="vpn")  # type: ignore[call-overload]

@@ -101,3 +101,8 @@ def after(before, config, **options):
 def declared(stack):
     """All that the engine would compare."""
     return {each.urn: each.inputs for each in stack.resources()}
+
+
+def in_azure(stack):
+    """The part of `declared` that azure-native manages."""
+    return {each.urn: each.inputs for each in stack.resources("azure-native:*")}

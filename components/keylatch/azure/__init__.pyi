@@ -19,6 +19,7 @@ from .container_group.args import Probe as Probe
 from .container_group.args import RegistryLogin as RegistryLogin
 from .container_group.args import SecretVolume as SecretVolume
 from .container_group.component import ContainerGroup as ContainerGroup
+from .dns.component import DnsZone as DnsZone
 from .dns.component import ExistingDnsZone as ExistingDnsZone
 from .dns.component import PrivateDnsZone as PrivateDnsZone
 from .dns.component import PrivateDnsZoneArgs as PrivateDnsZoneArgs
@@ -32,8 +33,11 @@ from .logs.component import Workspace as Workspace
 from .network.args import NetworkArgs as NetworkArgs
 from .network.args import SubnetArgs as SubnetArgs
 from .network.component import Network as Network
+from .network.security_rules import SecurityRule as SecurityRule
 from .network.subnet import ExistingSubnet as ExistingSubnet
 from .network.subnet import ExistingSubnetArgs as ExistingSubnetArgs
+from .network.subnet import Subnet as Subnet
+from .network.subnet import SubnetUse as SubnetUse
 from .postgres.component import DatabaseArgs as DatabaseArgs
 from .postgres.component import Postgres as Postgres
 from .postgres.component import PostgresArgs as PostgresArgs

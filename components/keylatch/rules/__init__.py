@@ -1,1 +1,1 @@
-"""`subnet_uses`, which programs import from here."""
+"""The home of `subnet_uses`, which users' programs import by this path."""

@@ -1,7 +1,6 @@
-"""A private DNS zone: one of the stack's with its links to networks, or a hub's."""
+"""A private DNS zone: a new one with its links to networks, or an existing one such as a hub's."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import privatedns
@@ -10,44 +9,58 @@ from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.wire import ById
 from keylatch.azure.dns.spec import check_zone, zone_tags
 from keylatch.azure.dns.wire import FIND_DNS_ZONE
-from keylatch.azure.resource_group.component import ResourceGroup
+from keylatch.azure.resource_group.component import PlacedArgs
+from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
-from keylatch.core.resources import look_up, refusing, with_dependencies
-from keylatch.core.spec import Tags
+from keylatch.core.resources import look_up, with_dependencies
+from keylatch.core.spec import ByName, OrOutput, Tags
 
 
 class DnsZone(Component):
+    """A `PrivateDnsZone` or an `ExistingDnsZone`."""
+
+    how_to_get = "For one that exists, pass `ExistingDnsZone(name, id)`."
+
     id: pulumi.Output[str]
     """What uses it waits until the zone is linked."""
 
     def id_as(self, wanted: pulumi.Input[str], *, by: str) -> pulumi.Output[str]:
-        """`id`, once the zone is known to be named `wanted`, or with a leading dot, to end in it."""
+        """Returns `id` after checking the zone's name against `wanted`: see `check_zone`."""
 
         def checked(values: list[str]) -> str:
-            with refusing(by):
+            with self.refusing(by):
                 check_zone(*values)
             return values[0]
 
         return pulumi.Output.all(self.id, wanted).apply(checked)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PrivateDnsZoneArgs:
-    resource_group: ResourceGroup
-    zone_name: pulumi.Input[str]
-    networks: Mapping[str, pulumi.Input[str]]
+class PrivateDnsZoneArgs(PlacedArgs):
+    zone_name: OrOutput[str]
+    """Its domain, like `privatelink.vaultcore.azure.net`."""
+    networks: ByName[OrOutput[str]]
     """The ids of the networks that resolve it, by the names of their links. A network takes only one zone
     of each name."""
-    tags: Tags | None = None
-    """Those that Azure DNS cannot hold are left out."""
+    tags: Tags = {}
+    """Tags that Azure DNS cannot store are left out."""
+    renamed_from: str | None = None
+    """The name that the component was first deployed under."""
 
 
 class PrivateDnsZone(DnsZone):
+    """A private DNS zone, linked to the networks that resolve it."""
+
+    @overload
     def __init__(
-        self, name: str, args: PrivateDnsZoneArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:PrivateDnsZone", name, opts)
-        tags = args.tags and zone_tags(args.tags)
+        self, resource_name: str, args: PrivateDnsZoneArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(PrivateDnsZoneArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(PrivateDnsZoneArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:PrivateDnsZone", resource_name, opts, renamed_from=args.renamed_from)
+        name, tags = self.pulumi_resource_name, zone_tags(args.tags)
         self.zone = privatedns.PrivateZone(
             name,
             private_zone_name=args.zone_name,
@@ -77,9 +90,10 @@ class PrivateDnsZone(DnsZone):
 
 
 class ExistingDnsZone(DnsZone):
-    """Its owner links it to the networks that need it, or forwards their queries to it."""
+    """Another team's zone. Its owner links it to the networks that need it, or forwards their queries."""
 
     def __init__(self, name: str, zone_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("keylatch:azure:ExistingDnsZone", name, opts)
-        self.id = pulumi.Output.from_input(look_up(FIND_DNS_ZONE, ById(id=zone_id), azure_plugin(self)).id)
+        wanted = ById(id=plain_text(f"ExistingDnsZone {name!r}", zone_id))
+        self.id = pulumi.Output.from_input(look_up(FIND_DNS_ZONE, wanted, azure_plugin(self)).id)
         self.register_outputs({})

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def check_zone(zone_id: str, wanted: str) -> None:
-    """`wanted` is the zone's name, or with a leading dot, how it must end."""
+    """`wanted` is the name that the zone must have. With a leading dot, it is the name's required ending."""
     name = ArmId.parse(zone_id).require(DNS_ZONE_TYPE).name
     by_ending = wanted.startswith(".")
     if not (name.lower().endswith(wanted) if by_ending else name.lower() == wanted):
@@ -24,7 +24,7 @@ def check_zone(zone_id: str, wanted: str) -> None:
 
 
 def zone_tags(tags: Mapping[str, T]) -> dict[str, T]:
-    """Azure DNS rejects a sixteenth tag, and drops one with an unusual name without a word.
+    """Azure DNS rejects a sixteenth tag, and silently drops one with an unusual name.
 
     Sources: "Use tags to organize your Azure resources", and Azure/azure-rest-api-specs issue 11748.
     """

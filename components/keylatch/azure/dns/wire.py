@@ -1,4 +1,4 @@
-"""Private DNS zones."""
+"""The plugin's look-up of an existing private DNS zone."""
 
 from keylatch.azure.base.wire import ById
 from keylatch.core.wire import FunctionType

@@ -1,44 +1,42 @@
-"""What a `Network` is made from."""
+"""The arguments of a `Network` and its subnets in Python."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from pydantic import InstanceOf
 
-import pulumi
-
-from keylatch.azure.network.security_rules import SecurityRule
-from keylatch.azure.resource_group.component import ResourceGroup
-from keylatch.core.spec import Tags
-from keylatch.rules.subnet_uses import SubnetUse
+from keylatch.azure.network.spec import NetworkSpec, RouteTableId, SecurityGroupId, SubnetSpec
+from keylatch.azure.resource_group.component import PlacedArgs
+from keylatch.core.spec import ByName, Items, OrOutput
+from keylatch.core.validation import ValidationContext
+from keylatch.rules.subnet_uses import Occupant, SubnetUse, occupant_problems
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubnetArgs:
-    address_prefix: str
-    uses: Sequence[SubnetUse] = ()
-    """All that will use it. Its delegation, service endpoints and way out follow from these."""
-    delegation: str | None = None
-    """For a service that is not among `uses`, such as `Microsoft.Web/serverFarms`."""
-    service_endpoints: Sequence[str] = ()
-    """Beside those that `uses` need."""
-    nat_gateway: bool | None = None
-    """Defaults to whether a use needs a way out that no route table gives."""
-    route_table_id: pulumi.Input[str] | None = None
-    security_rules: Sequence[SecurityRule] | None = None
-    """Even an empty list gives the subnet a security group, with Azure's default rules."""
-    security_group_id: pulumi.Input[str] | None = None
-    """A group of your own, in place of `security_rules`."""
+class SubnetArgs(SubnetSpec):
+    python_spellings = {"routeTable": "route_table_id", "securityGroup": "security_group_id"}
+
+    uses: Items[InstanceOf[SubnetUse]] = ()
+    """Everything that will use it. Its delegation, service endpoints and egress follow from these."""
+    route_table_id: OrOutput[RouteTableId] | None = None
+    """A route table of your own, which then counts as egress."""
+    security_group_id: OrOutput[SecurityGroupId] | None = None
+    """A security group of your own, in place of `security_rules`."""
+
+    def has_route_table(self) -> bool:
+        return self.route_table_id is not None
+
+    def has_existing_security_group(self) -> bool:
+        return self.security_group_id is not None
+
+    def check(self, at: ValidationContext) -> None:
+        occupants = [Occupant(use.purpose, use) for use in self.uses]
+        for occupant, reason in occupant_problems(self.plan(at.entry, self.uses), occupants):
+            at.refuse(f"It cannot serve {occupant.name}. {reason}")
+        super().check(at)
+
+
+class NetworkArgs(NetworkSpec, PlacedArgs):
+    subnets: ByName[SubnetArgs] = {}
     renamed_from: str | None = None
-    """The subnet keeps the name in Azure that it was created with."""
+    """The name that the component was first deployed under."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class NetworkArgs:
-    resource_group: ResourceGroup
-    address_space: Sequence[str]
-    subnets: Mapping[str, SubnetArgs] = field(default_factory=dict)
-    dns_servers: Sequence[str] = ()
-    """Defaults to Azure's own."""
-    name: str | None = None
-    """Defaults to the component's name with a random suffix."""
-    allow_replace: bool = False
-    tags: Tags | None = None
+    def check(self, at: ValidationContext) -> None:
+        self.check_subnet_names({entry: subnet.uses for entry, subnet in self.subnets.items()}, at)
+        super().check(at)

@@ -15,7 +15,7 @@ class FindSubnet(ArmLookUp, Function[ById, FoundSubnet]):
         found = self.existing("subnet", arguments.id, NETWORK_API, collection="subnets")
         network_id = found["id"].rsplit("/", 2)[0]
         network = self.existing("network", network_id, NETWORK_API, collection="virtualNetworks")
-        subnet, around = found["properties"], network["properties"]
+        subnet, vnet = found["properties"], network["properties"]
         delegations = [each["properties"]["serviceName"] for each in subnet.get("delegations") or []]
         # A delegated subnet holds only its service, whatever that service attaches.
         attached = [] if delegations else subnet.get("ipConfigurations") or []
@@ -24,8 +24,8 @@ class FindSubnet(ArmLookUp, Function[ById, FoundSubnet]):
             network_id=network["id"],
             location=network["location"],
             address_prefixes=_ipv4(subnet.get("addressPrefixes") or [subnet["addressPrefix"]]),
-            address_space=_ipv4(around["addressSpace"]["addressPrefixes"]),
-            dns_servers=(around.get("dhcpOptions") or {}).get("dnsServers") or [],
+            address_space=_ipv4(vnet["addressSpace"]["addressPrefixes"]),
+            dns_servers=(vnet.get("dhcpOptions") or {}).get("dnsServers") or [],
             delegations=delegations,
             service_endpoints=[each["service"] for each in subnet.get("serviceEndpoints") or []],
             residents=sorted({"/".join(each["id"].split("/")[6:8]) for each in attached}),

@@ -1,10 +1,11 @@
-"""Private endpoints, and the groups that put their records into DNS zones."""
+"""Mocks of networks, subnets, their gateways and groups, and private endpoints."""
 
 from keylatch.azure.base.mock_access import Role
 from keylatch.azure.base.mocks import LOCATION, arm_resource
 from keylatch.core.mocks.call import Call, Mock, Values, look_up
 
 _NETWORKS = "Microsoft.Network/virtualNetworks"
+_ENDPOINTS = "Microsoft.Network/privateEndpoints"
 
 
 def _plain(collection: str, name_input: str) -> Mock:
@@ -17,7 +18,7 @@ def _address(call: Call) -> Values:
 
 
 def _find_subnet(call: Call) -> Values:
-    """An empty subnet with a way out. A test describes a delegation: `{"delegations": [SERVICE]}`."""
+    """An empty subnet with egress. A test can give it a delegation: `{"delegations": [SERVICE]}`."""
     subnet_id = call.inputs["id"]
     usual = {
         "id": subnet_id,
@@ -39,9 +40,6 @@ FUNCTIONS = {
 ROLES = {"4d97b98b-1d4f-4787-a291-c67834d212e7": Role("Network Contributor", ["Microsoft.Network/*"])}
 
 
-_ENDPOINTS = "Microsoft.Network/privateEndpoints"
-
-
 RESOURCES = {
     "azure-native:network:VirtualNetwork": _plain("virtualNetworks", "virtualNetworkName"),
     "azure-native:network:NatGateway": _plain("natGateways", "natGatewayName"),
@@ -51,9 +49,7 @@ RESOURCES = {
     "azure-native:network:Subnet": lambda call: arm_resource(
         call, f"{_NETWORKS}/subnets", "subnetName", "virtualNetworkName"
     ),
-    "azure-native:network:PrivateEndpoint": lambda call: arm_resource(
-        call, _ENDPOINTS, "privateEndpointName"
-    ),
+    "azure-native:network:PrivateEndpoint": _plain("privateEndpoints", "privateEndpointName"),
     "azure-native:network:PrivateDnsZoneGroup": lambda call: arm_resource(
         call, f"{_ENDPOINTS}/privateDnsZoneGroups", "privateDnsZoneGroupName", "privateEndpointName"
     ),

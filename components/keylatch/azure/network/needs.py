@@ -16,9 +16,9 @@ class SubnetNeed:
     reference: Reference
     use: SubnetUse
     path: KeyPath
-    """Where the reference stands."""
+    """The path of the reference in the file."""
     by: str
-    """As it stands in a sentence: "the container group worker"."""
+    """The user, as messages name it: "the container group worker"."""
     addresses: int = 0
 
 

@@ -1,24 +1,30 @@
-"""A subnet that another team owns. It is looked up with Reader, checked for each use, and never changed."""
+"""What other components need of a subnet, and the look-up of one that another team owns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from ipaddress import IPv4Network
+from typing import Any, overload
 
 import pulumi
 
-from keylatch.azure.access.grants import Grant, ScopeGrants
-from keylatch.azure.access.principal import Identity
+from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
+from keylatch.azure.access.principal import Grantee
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.wire import ById
 from keylatch.azure.network.wire import FIND_SUBNET
 from keylatch.azure.roles import JOIN_SUBNET
+from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.resources import look_up
-from keylatch.rules.subnet_uses import Occupant, Outbound, SubnetFacts, SubnetUse, objection
+from keylatch.rules.subnet_uses import Occupant, Outbound, SubnetFacts, first_problem
+from keylatch.rules.subnet_uses import SubnetUse as SubnetUse  # `keylatch.azure` exports it from here.
 
 
 class Subnet(Component):
+    """A subnet of a `Network`, or an `ExistingSubnet`."""
+
+    how_to_get = "Pass `network.add_subnet(...)`, `network.subnet(name)` or `ExistingSubnet(name, id=...)`."
+
     id: pulumi.Output[str]
     network_id: pulumi.Output[str]
     location: pulumi.Output[str]
@@ -26,9 +32,9 @@ class Subnet(Component):
     """For the guards of what is in it: see `Forecast`."""
     facts: SubnetFacts
     address_space: Sequence[str]
-    """The whole network's."""
+    """The ranges of the whole network."""
     dns_servers: Sequence[str]
-    """The network's. Container groups do not inherit them."""
+    """The network's DNS servers. Container groups do not inherit them."""
     _grants: ScopeGrants
 
     def __init__(
@@ -43,7 +49,7 @@ class Subnet(Component):
         super().__init__(token, name, opts, renamed_from=renamed_from, prefix=prefix)
         self._occupants: list[Occupant] = []
         self.container_groups: list[pulumi.CustomResource] = []
-        """Those declared in it so far. Each waits for the one before."""
+        """The container groups declared in it so far. Each waits for the one before."""
 
     @property
     def address_prefixes(self) -> list[str]:
@@ -56,48 +62,55 @@ class Subnet(Component):
     def use_for(
         self, use: SubnetUse, *, by: str, addresses: int = 0, location: pulumi.Input[str] | None = None
     ) -> pulumi.Output[str]:
-        """The id to send, once it is known that the subnet can take `by` beside its other users."""
+        """Checks that the subnet can take `by` as well as its other users, and returns the subnet's id."""
         newcomer = Occupant(by, use, addresses)
-        if reason := self._objection(newcomer):
-            raise self._refusal(by, reason)
+        if reason := self._problem_with(newcomer):
+            raise self._cannot_serve(by, reason)
         self._occupants.append(newcomer)
-        if location is None or not use.resides:
+        if location is None or not use.takes_addresses:
             return self.id
 
-        def nearby(values: list[str]) -> None:
+        def check_location(values: list[str]) -> None:
             here, wanted, network_id, subscription_id = values
             if location_name(here) != location_name(wanted):
-                raise self._refusal(by, f"It is in {here}, not {wanted}. Use a subnet in {wanted}.")
+                raise self._cannot_serve(by, f"It is in {here}, not {wanted}. Use a subnet in {wanted}.")
             if network_id.split("/")[2].lower() != subscription_id.lower():
-                raise self._refusal(by, f"It is in another subscription. Use one in {subscription_id}.")
+                raise self._cannot_serve(by, f"It is in another subscription. Use one in {subscription_id}.")
 
         subscription_id = azure_plugin(self).selector("subscription_id")
-        checked = pulumi.Output.all(self.location, location, self.network_id, subscription_id).apply(nearby)
+        checked = pulumi.Output.all(self.location, location, self.network_id, subscription_id).apply(
+            check_location
+        )
         return pulumi.Output.all(self.id, checked).apply(lambda both: str(both[0]))
 
-    def grant_network_contributor(self, identity: Identity) -> Grant:
-        """On this subnet alone: what a cluster needs in order to put nodes and load balancers in it."""
+    def grant_network_contributor(self, identity: Grantee) -> Grant:
+        """Grants on this subnet only. A cluster needs the role to put nodes and load balancers in it."""
         return self._grants.grant(identity, JOIN_SUBNET)
 
-    def _objection(self, newcomer: Occupant) -> str | None:
-        return objection(self.facts, newcomer, self._occupants)
+    def _problem_with(self, newcomer: Occupant) -> str | None:
+        return first_problem(self.facts, newcomer, self._occupants)
 
-    def _refusal(self, by: str, reason: str) -> pulumi.RunError:
-        return pulumi.RunError(f"The subnet {self.facts.name} cannot serve {by}. {reason}")
+    def _cannot_serve(self, by: str, reason: str) -> pulumi.RunError:
+        return self.refusal(f"The subnet {self.facts.name} cannot serve {by}. {reason}")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExistingSubnetArgs:
-    id: str
-    external_grants: bool = False
-    """Its owner grants. The stack then only waits, and says which grant is missing."""
+class ExistingSubnetArgs(ExistingArgs):
+    pass
 
 
 class ExistingSubnet(Subnet):
+    """A subnet that another team owns. It is looked up with Reader, checked for each use, and not changed."""
+
+    @overload
     def __init__(
-        self, name: str, args: ExistingSubnetArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:ExistingSubnet", name, opts)
+        self, resource_name: str, args: ExistingSubnetArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(ExistingSubnetArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(ExistingSubnetArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:ExistingSubnet", resource_name, opts)
         found = look_up(FIND_SUBNET, ById(id=args.id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
         self.expected_id = found.id.lower()

@@ -1,4 +1,4 @@
-"""The properties of its resources in the plugin."""
+"""The plugin's look-up of an existing subnet."""
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ class FoundSubnet(Properties):
     location: str
     address_prefixes: list[str]
     address_space: list[str]
-    """Both hold the IPv4 ranges alone."""
+    """This and `address_prefixes` hold only the IPv4 ranges."""
     dns_servers: list[str] = Field(default_factory=list)
     delegations: list[str] = Field(default_factory=list)
     service_endpoints: list[str] = Field(default_factory=list)

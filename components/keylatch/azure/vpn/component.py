@@ -3,9 +3,7 @@
 Builds a public address, across zones where the region has them, and the gateway behind a guard.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import network
@@ -15,16 +13,14 @@ from keylatch.azure.base.resources import region_of
 from keylatch.azure.base.updates import update_is_due
 from keylatch.azure.base.wire import ById
 from keylatch.azure.network.subnet import Subnet
-from keylatch.azure.resource_group.component import ResourceGroup, placement
-from keylatch.azure.vpn import spec as vpn
+from keylatch.azure.resource_group.component import PlacedArgs, placement
+from keylatch.azure.vpn.spec import VpnSpec, can_resize, check_group, generation_of
 from keylatch.azure.vpn.wire import FIND_VPN_GATEWAY
-from keylatch.core.cidrs import parse_range
+from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
-from keylatch.core.errors import Refusal
 from keylatch.core.guard import Forecast, Guard
 from keylatch.core.references import ArmId
-from keylatch.core.resources import look_up, refusing
-from keylatch.core.spec import Tags
+from keylatch.core.resources import look_up
 from keylatch.core.state import Deployed
 from keylatch.rules.subnet_uses import VPN_GATEWAY
 
@@ -33,38 +29,40 @@ _GENERATION = "vpnGatewayGeneration"
 _LOSS = "Nobody could connect for about an hour, and every user would need a new profile."
 
 
-@dataclass(frozen=True, kw_only=True)
-class VpnGatewayArgs:
-    resource_group: ResourceGroup
-    """The network's own: Azure keeps a gateway nowhere else."""
+class VpnGatewayArgs(VpnSpec, PlacedArgs):
+    """`resource_group` must be the network's, and the subnet's `uses` must have `SubnetUse.VPN_GATEWAY`."""
+
     subnet: Subnet
-    """One that was planned for `VPN_GATEWAY`."""
-    client_addresses: str = vpn.DEFAULT_CLIENT_ADDRESSES
-    """The range that clients get their addresses from."""
-    routes: Sequence[str] = ()
-    """What clients send through the tunnel, beside the network's own ranges."""
-    sku: vpn.Sku = "VpnGw1AZ"
-    audience: pulumi.Input[str] | None = None
-    """An application that limits who connects. Defaults to Microsoft's, which admits the whole tenant."""
-    name: str | None = None
-    """Defaults to the component's name with a random suffix."""
-    allow_replace: bool = False
-    tags: Tags | None = None
+    renamed_from: str | None = None
+    """The name that the component was first deployed under."""
 
 
 class VpnGateway(Component):
+    """A point-to-site OpenVPN gateway whose users sign in with Microsoft Entra."""
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
 
-    def __init__(self, name: str, args: VpnGatewayArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:VpnGateway", name, opts)
-        with refusing(f"The VPN gateway {name}"):
-            _check(name, args)
+    @overload
+    def __init__(
+        self, resource_name: str, args: VpnGatewayArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(VpnGatewayArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(VpnGatewayArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:VpnGateway", resource_name, opts, renamed_from=args.renamed_from)
+        name = self.pulumi_resource_name
+        with self.refusing(f"The VPN gateway {self.entry}"):
+            args.check_clients_are_outside(args.subnet.address_space)
         group = args.resource_group
         region = region_of(self, group.location)
         cloud = region.apply(lambda found: found.cloud)
         tenant_id = azure_plugin(self).selector("tenant_id")
-        subnet_id = args.subnet.use_for(VPN_GATEWAY, by=f"the VPN gateway {name}", location=group.location)
+        subnet_id = args.subnet.use_for(
+            VPN_GATEWAY, by=f"the VPN gateway {self.entry}", location=group.location
+        )
         deployed = self.deployed_child(f"{name}-", _GATEWAY)
         guard = Guard(
             self,
@@ -103,7 +101,7 @@ class VpnGateway(Component):
                     "name": "default",
                     "private_ip_allocation_method": "Dynamic",
                     "public_ip_address": {"id": self.address.id},
-                    "subnet": {"id": pulumi.Output.all(subnet_id, group.name).apply(_beside)},
+                    "subnet": {"id": pulumi.Output.all(subnet_id, group.name).apply(self._subnet_in_group)},
                 }
             ],
             "custom_routes": {"address_prefixes": list(args.routes)},
@@ -118,16 +116,16 @@ class VpnGateway(Component):
             },
             "tags": args.tags,
         }
-        is_resting = generation and not update_is_due(
+        is_unchanged = generation and not update_is_due(
             network.VirtualNetworkGateway,
             deployed,
             settings,
             apart_from=[_GENERATION, "virtualNetworkGatewayName"],
         )
-        # Azure changes neither in place.
+        # Azure cannot change the subnet or the generation in place.
         replacing = ["ipConfigurations[*].subnet", *([] if generation else ["sku", _GENERATION])]
         options = pulumi.ResourceOptions(
-            ignore_changes=[_GENERATION] if is_resting else [],
+            ignore_changes=[_GENERATION] if is_unchanged else [],
             replace_on_changes=replacing if args.allow_replace else [],
             # A network holds one VPN gateway at a time.
             delete_before_replace=True,
@@ -137,7 +135,7 @@ class VpnGateway(Component):
             virtual_network_gateway_name=args.name,
             resource_group_name=group.name,
             location=group.location,
-            vpn_gateway_generation=generation or vpn.generation_of(args.sku),
+            vpn_gateway_generation=generation or generation_of(args.sku),
             **settings,
             opts=guard.options().merge(options),
         )
@@ -145,33 +143,22 @@ class VpnGateway(Component):
         self.register_outputs({"id": self.id})
 
     def _generation_to_keep(self, args: VpnGatewayArgs, deployed: Deployed | None) -> str | None:
-        """The running gateway's, unless it takes a new gateway to have this size."""
+        """The running gateway's generation. None if there is no gateway, or if this size needs a new one."""
         running = deployed and look_up(FIND_VPN_GATEWAY, ById(id=deployed.id), azure_plugin(self))
         if not (running and running.generation):
             return None
-        if vpn.can_resize(running.generation, running.sku, args.sku):
+        if can_resize(running.generation, running.sku, args.sku):
             return running.generation
         if args.allow_replace:
             return None
-        raise pulumi.RunError(
+        raise self.refusal(
             f"This edit would replace the VPN gateway, because `sku` changes from {running.sku} to "
             f"{args.sku}, which its {running.generation} lacks. {_LOSS} Set `sku` to {running.sku}, or set "
             "`allowReplace: true` on it for one `up` if you mean it."
         )
 
-
-def _check(name: str, args: VpnGatewayArgs) -> None:
-    vpn.GATEWAY.check_entry(name, args.name)
-    # Clients get IPv4 addresses, which a network's IPv6 ranges cannot overlap.
-    ranges = [*(each for each in args.subnet.address_space if ":" not in each), *args.routes]
-    for problem in vpn.client_address_problems(
-        parse_range(args.client_addresses), [*map(parse_range, ranges)]
-    ):
-        raise Refusal(problem)
-
-
-def _beside(values: list[str]) -> str:
-    subnet_id, group_name = values
-    with refusing():
-        vpn.check_group(ArmId.parse(subnet_id), group_name)
-    return subnet_id
+    def _subnet_in_group(self, values: list[str]) -> str:
+        subnet_id, group_name = values
+        with self.refusing():
+            check_group(ArmId.parse(subnet_id), group_name)
+        return subnet_id

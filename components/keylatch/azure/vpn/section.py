@@ -1,10 +1,10 @@
 """The `vpn` section."""
 
 from keylatch.azure.network.section import NetworkSection
-from keylatch.azure.resource_group.section import ResourceGroupSection
+from keylatch.azure.resource_group.section import placed
 from keylatch.azure.vpn.component import VpnGateway, VpnGatewayArgs
 from keylatch.azure.vpn.spec import VPN, VpnSettings
-from keylatch.stack.section import Section, Sections, entry_tags
+from keylatch.stack.section import Section, Sections
 
 
 class VpnSection(Section):
@@ -17,18 +17,9 @@ class VpnSection(Section):
         self.built = self._create(settings) if settings else None
 
     def _create(self, settings: VpnSettings) -> VpnGateway:
-        sections = self.sections
-        args = VpnGatewayArgs(
-            resource_group=sections.section(ResourceGroupSection).built,
-            subnet=sections.section(NetworkSection).subnet(settings.subnet),
-            client_addresses=settings.client_addresses,
-            routes=settings.routes,
-            sku=settings.sku,
-            audience=settings.audience,
-            name=settings.name,
-            allow_replace=settings.allow_replace,
-            tags=entry_tags(self.stack, settings.tags),
-        )
+        in_group = placed(self.sections, settings.tags)
+        subnet = self.sections.section(NetworkSection).subnet(settings.subnet)
+        args = VpnGatewayArgs.from_settings(settings, **in_group, subnet=subnet)
         return VpnGateway("vpn", args)
 
     def outputs(self) -> object:

@@ -1,35 +1,32 @@
-"""The `vpn` section."""
+"""The fields and checks of a VPN gateway, and the `vpn` section of the stack file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from ipaddress import IPv4Network
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from keylatch.azure.base.names import NETWORKING, ResourceName
 from keylatch.azure.base.spec import check_azure_tags
 from keylatch.azure.network.needs import SubnetNeed
 from keylatch.azure.network.spec import NETWORK
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
-from keylatch.core.cidrs import SMALLEST_SUBNET, address_space_problems, first_overlap, parse_range
+from keylatch.core.cidrs import SMALLEST_SUBNET, address_space_problems, first_overlap
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import AddressRange, Guid, Ref
 from keylatch.core.findings import KeyPath
 from keylatch.core.references import SUBNET_TYPE, ArmId, Local
-from keylatch.core.spec import Tags
+from keylatch.core.spec import Items, OrOutput, Spec, Tags
+from keylatch.core.validation import ValidationContext
 from keylatch.rules.subnet_uses import VPN_GATEWAY
 from keylatch.stack.model import Settings, StackContext, optional
 
 GATEWAY_TYPE = "Microsoft.Network/virtualNetworkGateways"
 
-DEFAULT_CLIENT_ADDRESSES = "172.16.201.0/24"
-
-
-# Basic has no OpenVPN, and Azure creates no more gateways of the sizes without AZ.
+# Basic has no OpenVPN, and Azure no longer creates gateways of the sizes without AZ.
 Sku = Literal["VpnGw1AZ", "VpnGw2AZ", "VpnGw3AZ", "VpnGw4AZ", "VpnGw5AZ"]
 
-
-GATEWAY = ResourceName("VPN gateway", 1, 80, *NETWORKING, separator="-")
-
-
+_NAME = ResourceName("VPN gateway", 1, 80, *NETWORKING, separator="-")
 _SIZES = {
     "Generation1": ("VpnGw1AZ", "VpnGw2AZ", "VpnGw3AZ"),
     "Generation2": ("VpnGw2AZ", "VpnGw3AZ", "VpnGw4AZ", "VpnGw5AZ"),
@@ -37,7 +34,7 @@ _SIZES = {
 
 
 def generation_of(sku: Sku) -> str:
-    """For a new gateway."""
+    """The generation that a new gateway of this size gets."""
     return "Generation2" if sku in _SIZES["Generation2"] else "Generation1"
 
 
@@ -47,7 +44,7 @@ def can_resize(generation: str, old: str, new: Sku) -> bool:
 
 
 def check_group(subnet: ArmId, group: str | None) -> None:
-    """`group` names the gateway's resource group, and is None if it is yet to be made."""
+    """`group` names the gateway's resource group, and is None if the stack creates that group."""
     theirs = subnet.resource_group
     if (group or "").lower() != theirs.lower():
         raise Refusal(
@@ -56,52 +53,63 @@ def check_group(subnet: ArmId, group: str | None) -> None:
         )
 
 
-def client_address_problems(pool: IPv4Network, reachable: Sequence[IPv4Network]) -> Iterator[str]:
-    """`reachable` are the network's ranges and the further routes."""
-    yield from address_space_problems([pool])
-    if pool.prefixlen > SMALLEST_SUBNET:
-        yield f"{pool} is too small for a gateway's clients. Use a /{SMALLEST_SUBNET} or larger."
-    if taken := first_overlap(pool, reachable):
-        yield f"The clients' range {pool} overlaps {taken}, which they are to reach. Use a range outside it."
-
-
-class VpnSettings(Settings):
+class VpnSpec(Spec):
     """A point-to-site OpenVPN gateway whose users sign in with Microsoft Entra."""
 
     cloud = "azure"
 
-    subnet: Ref
+    subnet: object
     """A subnet of /27 or larger for the gateway alone. In Azure it is named GatewaySubnet."""
-    client_addresses: AddressRange = DEFAULT_CLIENT_ADDRESSES
+    client_addresses: AddressRange = "172.16.201.0/24"
     """The range that clients get their addresses from, outside the network's."""
-    routes: tuple[AddressRange, ...] = ()
-    """What clients send through the tunnel, beside the network's own ranges."""
+    routes: Items[AddressRange] = ()
+    """Ranges that clients send through the tunnel, in addition to the network's own."""
     sku: Sku = "VpnGw1AZ"
     """Its size. A change to a size that its generation lacks replaces the gateway."""
-    audience: Guid | None = None
+    audience: OrOutput[Guid] | None = None
     """The client id of an application that limits who connects. Default: anyone in the tenant may."""
-    name: str | None = None
-    """Its name in Azure. Default: `vpn` and a random suffix."""
+    name: Annotated[str, AfterValidator(_NAME.check)] | None = None
+    """Its name in Azure. Default: `vpn`, or the component's name, and a random suffix."""
     allow_replace: bool = False
-    """Lets an edit replace the gateway, which voids every client's profile."""
+    """Lets an edit replace the gateway. Every client then needs a new profile."""
     tags: Tags = {}
     """Added to the stack's tags."""
+
+    def check(self, at: ValidationContext) -> None:
+        check_azure_tags(self.tags, at / "tags")
+        pool, at_pool = IPv4Network(self.client_addresses), at / "clientAddresses"
+        for problem in address_space_problems([pool]):
+            at_pool.refuse(problem)
+        if pool.prefixlen > SMALLEST_SUBNET:
+            at_pool.refuse(
+                f"{pool} is too small for a gateway's clients. Use a /{SMALLEST_SUBNET} or larger."
+            )
+        with at_pool.checking():
+            self.check_clients_are_outside(self.routes)
+        _NAME.check_entry(at.entry, self.name)
+
+    def check_clients_are_outside(self, reachable: Iterable[str]) -> None:
+        if taken := first_overlap(IPv4Network(self.client_addresses), map(IPv4Network, reachable)):
+            raise Refusal(
+                f"The clients' range {self.client_addresses} overlaps {taken}, which they must reach. "
+                "Set `clientAddresses` to a range outside it."
+            )
+
+
+class VpnSettings(VpnSpec, Settings):
+    subnet: Ref
 
     def subnet_needs(self, path: KeyPath) -> Iterable[SubnetNeed]:
         yield SubnetNeed(self.subnet, VPN_GATEWAY, (*path, "subnet"), "the VPN gateway")
 
     def check_in_stack(self, at: StackContext) -> None:
-        check_azure_tags(self.tags, at / "tags")
-        with (at / "name").checking():
-            GATEWAY.check_entry(at.entry, self.name)
         subnet = self.subnet.target
         if isinstance(subnet, ArmId) and subnet.is_a(SUBNET_TYPE) and at.to(("resourceGroup",)).has_no_errors:
             with (at / "subnet").checking():
                 check_group(subnet, at.stack[RESOURCE_GROUP].existing_name)
-        network = at.stack[NETWORK] if isinstance(subnet, Local) else None
-        reachable = [*map(parse_range, (*(network.address_space if network else ()), *self.routes))]
-        for problem in client_address_problems(parse_range(self.client_addresses), reachable):
-            (at / "clientAddresses").refuse(problem)
+        if isinstance(subnet, Local) and (network := at.stack[NETWORK]):
+            with (at / "clientAddresses").checking():
+                self.check_clients_are_outside(network.address_space)
 
 
 VPN = optional("vpn", VpnSettings, "A point-to-site VPN gateway into the network.")

@@ -5,7 +5,7 @@ from keylatch.core.wire import FunctionType, Properties
 
 
 class FoundVpnGateway(Properties):
-    """All empty when there is none."""
+    """Both fields are empty if the gateway does not exist."""
 
     sku: str = ""
     generation: str = ""

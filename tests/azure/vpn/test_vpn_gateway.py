@@ -3,8 +3,11 @@ import re
 import pulumi
 import pytest
 
+from keylatch import azure
 from keylatch.azure.base.mocks import SUBSCRIPTION_ID, TENANT_ID
 from keylatch.testing import deploy
+from tests.support.edits import in_azure
+from tests.support.mocked_vault import make_group
 from tests.support.postgres import NETWORK, with_gateway
 
 NEEDS_NO_CONSENT = "c632b3df-fb67-4d84-bdcf-b95ad541b5c8"
@@ -102,3 +105,29 @@ def test_it_is_resized_in_place_within_its_generation():
     gateway = resized.resource(kind="VirtualNetworkGateway")
     gateway.assert_inputs(sku={"name": "VpnGw3AZ"}, vpnGatewayGeneration="Generation1")
     assert "sku" not in gateway.replace_on_changes
+
+
+def test_clients_may_not_overlap_a_network_that_is_looked_up():
+    theirs = (
+        f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/hub"
+        "/providers/Microsoft.Network/virtualNetworks/hub/subnets/GatewaySubnet"
+    )
+    config = with_gateway(subnet=theirs) | {
+        "platform:network": None,
+        "platform:resourceGroup": {"existing": "hub"},
+    }
+    with pytest.raises(pulumi.RunError, match=r"overlaps 172\.16\.0\.0/16"):
+        deploy(config, existing={theirs: {"addressSpace": ["172.16.0.0/16"]}})
+
+
+def test_in_python_it_is_renamed_in_one_step_and_its_advice_has_pythons_spelling():
+    def program(name, **settings):
+        group = make_group()
+        network = azure.Network("net", resource_group=group, address_space=["10.1.0.0/16"])
+        subnet = network.add_subnet("gateway", "10.1.255.0/27", uses=[azure.SubnetUse.VPN_GATEWAY])
+        azure.VpnGateway(name, resource_group=group, subnet=subnet, **settings)
+
+    before = deploy(lambda: program("vpn"))
+    assert in_azure(deploy(lambda: program("office", renamed_from="vpn"), after=before)) == in_azure(before)
+    with pytest.raises(pulumi.RunError, match="set `allow_replace=True`"):
+        deploy(lambda: program("office", renamed_from="vpn", sku="VpnGw4AZ"), after=before)

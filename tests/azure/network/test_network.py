@@ -1,9 +1,17 @@
 import pulumi
 import pytest
 
-from keylatch.azure import ExistingSubnet, ExistingSubnetArgs, Network, NetworkArgs, SubnetArgs
+from keylatch.azure import (
+    ExistingSubnet,
+    ExistingSubnetArgs,
+    Network,
+    NetworkArgs,
+    SecurityRule,
+    SubnetArgs,
+    SubnetUse,
+)
 from keylatch.azure.base.mocks import SUBSCRIPTION_ID
-from keylatch.azure.network.security_rules import SecurityRule
+from keylatch.environment import deploy as deploy_environment
 from keylatch.rules.subnet_uses import (
     CLUSTER_NODES,
     CONTAINER_GROUPS,
@@ -12,7 +20,9 @@ from keylatch.rules.subnet_uses import (
     VPN_GATEWAY,
 )
 from keylatch.testing import deploy
+from tests.support.edits import declared, in_azure
 from tests.support.mocked_vault import ALICE, consume, make_group
+from tests.support.stack_files import PLACES
 
 THEIRS = f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/hub/providers/Microsoft.Network"
 SUBNET = f"{THEIRS}/virtualNetworks/hub/subnets/apps"
@@ -39,7 +49,7 @@ def use_existing(use, found, subnet_id=SUBNET):
     return deploy(program, existing={subnet_id: found})
 
 
-def test_delegation_endpoints_and_way_out_follow_from_the_use():
+def test_delegation_endpoints_and_egress_follow_from_the_use():
     stack = deploy_network(
         work=subnet(CONTAINER_GROUPS, STORAGE_FIREWALL),
         nodes=subnet(CLUSTER_NODES, prefix="10.1.1.0/24"),
@@ -65,6 +75,89 @@ def test_subnets_are_written_one_at_a_time():
     stack.resource("net-s2").assert_waits_for(stack.resource("net-s1"))
     stack.resource("net-s1").assert_waits_for(stack.resource("net-s0"))
     stack.resource(kind="VirtualNetwork").assert_inputs(subnets=None)
+
+
+def test_added_subnets_are_the_same_resources_as_those_given_to_the_constructor():
+    rules = [SecurityRule(name="nodes", sources=["nodes"], ports=[443])]
+
+    def add(network):
+        network.add_subnet("nodes", "10.1.0.0/24")
+        assert network.outbound_ip is None
+        network.add_subnet("work", "10.1.1.0/24", uses=[SubnetUse.CONTAINER_GROUPS], security_rules=rules)
+        assert network.outbound_ip is not None
+        assert network.add_subnet("out", "10.1.2.0/24", nat_gateway=True) is network.subnet("out")
+
+    added = deploy_network(add)
+    given = deploy_network(
+        nodes=subnet(),
+        work=subnet(CONTAINER_GROUPS, prefix="10.1.1.0/24", security_rules=rules),
+        out=subnet(prefix="10.1.2.0/24", nat_gateway=True),
+    )
+    assert declared(added) == declared(given)
+    added.resource("net-out").assert_inputs(natGateway={"id": added.resource(kind="NatGateway").id})
+    added.resource("net-out").assert_waits_for(added.resource("net-work"))
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "settings", "words"),
+    [
+        ("b", "10.1.0.0/25", {}, "subnets.b: 10.1.0.0/25 overlaps the subnet a, .* 10.1.2.0/25 is free"),
+        ("b", "10.1.1.0/25", {}, "overlaps the subnet added"),
+        ("b", "10.1.2.0", {}, "Subnet 'b': address_prefix: '10.1.2.0' is not a valid IPv4 range"),
+        ("a", "10.1.2.0/24", {}, "already has a subnet a"),
+        ("A", "10.1.2.0/24", {}, "differ only in case"),
+        ("b", "10.1.2.0/24", {"renamed_from": "a"}, "deployed as 'a'"),
+        ("b", "10.1.2.0/24", {"uses": [VPN_GATEWAY]}, "would both be GatewaySubnet"),
+        ("b", "10.1.2.0/29", {"uses": [POSTGRES]}, "Use a /28 or larger"),
+        ("b", "10.1.2.0/24", {"uses": ["postgres"]}, "Pass a constant such as `SubnetUse."),
+    ],
+)
+def test_an_added_subnet_is_checked_with_those_before_it(name, prefix, settings, words):
+    def add(network):
+        network.add_subnet("added", "10.1.1.0/24", uses=[VPN_GATEWAY])
+        network.add_subnet(name, prefix, **settings)
+
+    with pytest.raises(pulumi.RunError, match=words):
+        deploy_network(add, a=subnet())
+
+
+def test_a_program_adds_a_subnet_to_the_stack_files_network():
+    def program():
+        network = deploy_environment().network
+        with pytest.raises(pulumi.RunError, match="Make another with `add_subnet"):
+            network.subnet("web").use_for(CONTAINER_GROUPS, by="the worker")
+        network.add_subnet("work", "10.1.1.0/24", uses=[CONTAINER_GROUPS])
+
+    config = PLACES | {"network": {"addressSpace": "10.1.0.0/16", "subnets": {"web": "10.1.0.0/24"}}}
+    stack = deploy(config, program=program)
+    stack.resource("network-work").assert_inputs(natGateway={"id": stack.resource(kind="NatGateway").id})
+    stack.resource("network-work").assert_waits_for(stack.resource("network-web"))
+
+
+def test_a_renamed_network_and_subnet_keep_all_their_resources():
+    def program(name, entry, former_name=None, former_entry=None):
+        network = Network(
+            name, resource_group=make_group(), address_space="10.1.0.0/16", renamed_from=former_name
+        )
+        network.add_subnet(
+            entry, "10.1.0.0/24", uses=[CONTAINER_GROUPS], security_rules=[], renamed_from=former_entry
+        )
+
+    before = deploy(lambda: program("net", "work"))
+    after = deploy(lambda: program("main", "jobs", "net", "work"), after=before)
+    assert in_azure(after) == in_azure(before)
+
+
+def test_the_ids_of_a_route_table_and_a_security_group_may_be_outputs():
+    table, group = f"{THEIRS}/routeTables/out", f"{THEIRS}/networkSecurityGroups/strict"
+
+    def add(network):
+        later = pulumi.Output.from_input
+        network.add_subnet("web", "10.1.0.0/24", route_table_id=later(table), security_group_id=later(group))
+
+    deploy_network(add).resource("net-web").assert_inputs(
+        routeTable={"id": table}, networkSecurityGroup={"id": group}
+    )
 
 
 def test_a_delegation_outlives_its_last_user_since_the_engine_deletes_last():
@@ -100,7 +193,7 @@ def test_security_rules_are_numbered_in_order_and_name_subnets_by_range():
     ("args", "words"),
     [
         (subnet(CONTAINER_GROUPS, CLUSTER_NODES), "can hold nothing else"),
-        (subnet(CONTAINER_GROUPS, nat_gateway=False), "no way out"),
+        (subnet(CONTAINER_GROUPS, nat_gateway=False), "no egress"),
         (subnet(CLUSTER_NODES, delegation="Microsoft.Web/serverFarms"), "delegated to Microsoft.Web"),
         (subnet(POSTGRES, prefix="10.1.0.0/29"), "Use a /28 or larger"),
         (subnet(VPN_GATEWAY, security_rules=[]), "cannot have a security group"),
@@ -157,7 +250,7 @@ def test_an_existing_subnet_that_fits_is_used_as_it_is():
             {"residents": ["Microsoft.Network/networkInterfaces"]},
             "It holds Microsoft.Network",
         ),
-        (CONTAINER_GROUPS, {"delegations": [CONTAINERS], "outbound": "none"}, "no way out"),
+        (CONTAINER_GROUPS, {"delegations": [CONTAINERS], "outbound": "none"}, "no egress"),
         (CLUSTER_NODES, {"location": "westeurope"}, "It is in westeurope, not eastus2"),
         (CLUSTER_NODES, {"addressPrefixes": ["10.0.0.0/29"]}, "3 usable addresses"),
         (STORAGE_FIREWALL, {}, "lacks the Microsoft.Storage service endpoint"),
