@@ -31,7 +31,8 @@ def new_id():
 
 def test_a_value_is_none_if_any_part_is_unknown():
     async def program():
-        return [await sdk_internals.value_of(each) for each in ({"a": pulumi.Output.secret(1)}, [new_id()])]
+        known, in_part = pulumi.Output.all(a=pulumi.Output.secret(1)), pulumi.Output.all(1, new_id())
+        return [await sdk_internals.value_of(each) for each in (known, in_part)]
 
     assert result_of(program, preview=True) == [{"a": 1}, None]
 

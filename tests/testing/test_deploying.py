@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import gc
 import subprocess
 import sys
 
@@ -161,3 +162,19 @@ def test_a_function_without_a_mock_says_how_to_give_one(deploy):
 def test_the_plugin_costs_other_test_runs_no_import_of_pulumi():
     program = "import sys, keylatch.testing.plugin; sys.exit('pulumi' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_deployment_leaves_the_sdks_settings_and_the_collector_as_they_were(deploy):
+    """`keylatch.testing` replaces the SDK's monitor and root resource, which are not public."""
+
+    def observed():
+        return pulumi.runtime.get_root_resource(), pulumi.get_stack(), gc.get_threshold(), gc.isenabled()
+
+    before, inside = observed(), []
+    for stack in ("one", "two"):
+        deploy(lambda: inside.append(observed()), stack=stack)
+    deploy("Pulumi.dev.yaml")
+
+    assert [stack for _, stack, *_ in inside] == ["one", "two"]
+    assert len({before[0], inside[0][0], inside[1][0]}) == 3
+    assert observed() == before

@@ -17,9 +17,8 @@ from pydantic.alias_generators import to_camel
 T = TypeVar("T")
 
 
-async def value_of(value: pulumi.Input[T]) -> T | None:
+async def value_of(output: pulumi.Output[T]) -> T | None:
     """None if any part of it is unknown. Prefer `apply`, unless the code must also run in that case."""
-    output: pulumi.Output[T] = pulumi.Output.from_input(value)
     return await output.future()
 
 

@@ -193,12 +193,11 @@ class AwsSession:
         return {scheme: proxy for scheme, proxy in proxies.items() if proxy}
 
 
-def _log_request(
-    request_dict: dict[str, Any], operation: Any, response: Any, caught_exception: Exception, **_: Any
-) -> None:
+def _log_request(**event: Any) -> None:
     """Of botocore's events, only `needs-retry` has both a request and its outcome."""
-    outcome = response[0].status_code if response else caught_exception
-    debug.log_request(request_dict["method"], request_dict["url"], outcome, operation.name)
+    request, response = event["request_dict"], event["response"]
+    outcome = response[0].status_code if response else event["caught_exception"]
+    debug.log_request(request["method"], request["url"], outcome, event["operation"].name)
 
 
 def _session_arguments(role: RoleSession, **more: object) -> dict[str, Any]:

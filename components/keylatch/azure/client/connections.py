@@ -47,7 +47,7 @@ class _Adapter(HTTPAdapter):
         """Called after the method above. A proxy that speaks TLS is verified as servers are."""
         if proxy.lower().startswith("https:"):
             options["proxy_ssl_context"] = self._context
-        return super().proxy_manager_for(proxy, **options)  # type: ignore[no-untyped-call]
+        return super().proxy_manager_for(proxy, **options)
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         """The pool's context already verifies the server. The default would load the bundle again."""
