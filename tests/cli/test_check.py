@@ -14,8 +14,8 @@ error: The stack's configuration has 4 mistakes:
     'data' and 'Data' differ only in case. Rename one of them.
 
   platform:vaults.app.name
-    'my_vault' is no valid vault name. Use 3 to 24 letters, digits and single hyphens, with a letter first \
-and no hyphen last, like 'my-vault'.
+    'my_vault' is not a valid vault name. Use 3 to 24 letters, digits and single hyphens, with a letter \
+first and no hyphen last, like 'my-vault'.
 
   platform:vaults.app.purgeProtecton
     There is no such key. Did you mean 'purgeProtection'? Use one of: KEYS.
@@ -121,6 +121,6 @@ def test_an_entry_named_secure_is_refused_only_where_the_engine_would_decrypt_it
     assert check(dev=f"config: {{{place}, vaults: {{secure: {{keys: {{secure: }}}}}}}}").exit_code == 0
     result = check(dev=f"config: {{{place}, tags: {{secure: hunter2}}}}")
     assert (
-        "1 mistake:\n\n  platform:tags.secure\n    Pulumi takes a mapping for an encrypted" in result.stderr
+        "1 mistake:\n\n  platform:tags.secure\n    Pulumi treats a mapping as an encrypted" in result.stderr
     )
     assert "hunter2" not in result.stderr

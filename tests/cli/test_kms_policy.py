@@ -53,7 +53,7 @@ def test_placeholders_are_filled_for_govcloud():
         (policy(statement("AROAEXAMPLEEXAMPLE123")), [], "Statement 2: Principal 'AROAEXAMPLEEXAMPLE123'"),
         (policy(statement("{{account}}")), [], "Give one with --account"),
         (policy(), ["--account", "444455556666"], "PutKeyPolicy"),
-        (policy(), ["--account", "1111-2222-3333"], "no AWS account id"),
+        (policy(), ["--account", "1111-2222-3333"], "not a valid AWS account id"),
         (policy(), ["--region", "us-gov-west-1"], f"'{ROOT}' is in the partition aws,"),
         (policy(), ["--region", "us-gov-west-1", "--partition", "aws"], "Leave one out"),
     ],

@@ -63,7 +63,7 @@ def test_a_gateway_that_has_no_profile_fails_with_the_reason(sandbox):
     ("words", "cause"),
     [
         ([], "give --stack, or --gateway"),
-        (["--gateway", "vpn"], "is no ARM id"),
+        (["--gateway", "vpn"], "not a valid ARM id"),
         (["--gateway", "vpn", "-o", "missing/profile.xml"], "There is no folder missing"),
     ],
 )

@@ -180,8 +180,8 @@ def test_government_has_hosts_of_its_own():
         (with_server(backups={"retentionDays": 36}), "retentionDays"),
         (with_server(backups={"geoRedundant": True}), "a second vault, key and identity"),
         (with_server(databases={"postgres": {}}), "Every server has the database postgres"),
-        (with_server(parameters={"a/b": 1}), "is no valid server parameter"),
-        (with_server(name="Shop"), "cannot name a PostgreSQL server"),
+        (with_server(parameters={"a/b": 1}), "is not a valid server parameter"),
+        (with_server(name="Shop"), "is not a valid PostgreSQL server name"),
         (with_server(encryptionKey=None, identity="migrator"), "serves only to reach an `encryptionKey`"),
         (with_server(dnsZone=f"{ZONES}/corp.example.com"), "whose name ends in .postgres.database.azure.com"),
         (

@@ -56,7 +56,7 @@ KEY_MISTAKES = [
     ({"replicas": ["us-west-2"]}, "", "Set multiRegion"),
     ({"multiRegion": True, "replicas": ["us-east-1"]}, "", "Name only other regions"),
     ({"users": [APP, "AIDAEXAMPLEEXAMPLE123"]}, ".users[1]", "unique id"),
-    ({"services": ["ses"]}, ".services[0]", "no service principal"),
+    ({"services": ["ses"]}, ".services[0]", "not a valid service principal"),
     ({"statements": [statement(Resource=...)]}, ".statements", "Resource is missing"),
     ({"policy": policy(statement(), owner=False)}, ".policy", "kms:PutKeyPolicy"),
     ({"policy": policy(), "accountAccess": "manage"}, ".policy", "Leave accountAccess out"),
@@ -70,7 +70,7 @@ KEY_MISTAKES = [
     (IMPORTED | {"rotation": True}, "", "cannot rotate imported material"),
     (IMPORTED | {"spec": "HMAC_512"}, ".material", "is 32 bytes"),
     (IMPORTED | {"adopt": KEY}, "", "cannot adopt a key with imported material"),
-    ({"adopt": "alias/app"}, ".adopt", "no KMS key ARN"),
+    ({"adopt": "alias/app"}, ".adopt", "not a valid KMS key ARN"),
     ({"adopt": KEY.replace("us-east-1", "eu-west-1")}, "", "Deploy to eu-west-1"),
 ]
 

@@ -60,7 +60,7 @@ def test_a_stack_file_is_read_as_the_engine_reads_it(deploy, tmp_path):
     ("text", "message"),
     [
         (FOUR_MISTAKES, "has 4 mistakes"),
-        ("config: {a: 1, a: 2}", "stands on line 1 already"),
+        ("config: {a: 1, a: 2}", "it is also on line 1"),
         ("platform:vaults: {}", "Indent it under `config:`"),
         (None, "Cannot read"),
     ],

@@ -24,7 +24,7 @@ PARTITIONS = {
     "aws-iso-e": Partition("eu-isoe-"),
     "aws-iso-f": Partition("us-isof-"),
     "aws-eusc": Partition("eusc-"),
-    # Last, since it takes every other region.
+    # Last, since its empty prefix matches every region.
     COMMERCIAL: Partition("", mail_domain="amazonses.com"),
 }
 
@@ -34,7 +34,7 @@ _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}")
 
 def region_name(text: str) -> str:
     if not _REGION.fullmatch(text):
-        raise Refusal(f"{text!r} is no AWS region. Write it like us-east-1 or us-gov-west-1.")
+        raise Refusal(f"{text!r} is not a valid AWS region. Write it like us-east-1 or us-gov-west-1.")
     return text
 
 
@@ -72,7 +72,9 @@ class Arn(NamedTuple):
     def parse(cls, text: str) -> "Arn":
         prefix, *parts = text.split(":", 5)
         if prefix != "arn" or len(parts) != len(cls._fields):
-            raise Refusal(f"{text!r} is no ARN. An ARN reads arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE.")
+            raise Refusal(
+                f"{text!r} is not a valid ARN. Write arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE."
+            )
         return cls(*parts)
 
     def __str__(self) -> str:
@@ -91,7 +93,7 @@ class Arn(NamedTuple):
 
 def account_id(text: str) -> str:
     if not ACCOUNT_ID.fullmatch(text):
-        raise Refusal(f"{text!r} is no AWS account id. Write all 12 digits, without dashes.")
+        raise Refusal(f"{text!r} is not a valid AWS account id. Write all 12 digits, without dashes.")
     return text
 
 
@@ -101,9 +103,9 @@ def root_arn(partition: str, account: str) -> str:
 
 def key_arn(text: str) -> Arn:
     if not _KEY.fullmatch(text):
-        # An alias can be pointed at another key, and KMS takes none for grants or policies.
+        # An alias can be pointed at another key, and KMS does not accept aliases in grants or policies.
         raise Refusal(
-            f"{text!r} is no KMS key ARN. Write arn:PARTITION:kms:REGION:ACCOUNT:key/ID; "
+            f"{text!r} is not a valid KMS key ARN. Write arn:PARTITION:kms:REGION:ACCOUNT:key/ID; "
             "`aws kms describe-key --key-id ID-OR-ALIAS` shows it."
         )
     arn = Arn.parse(text)
@@ -113,14 +115,14 @@ def key_arn(text: str) -> Arn:
 
 
 def principal_arn(text: str, partition: str | None) -> str:
-    """An account, role or user as KMS stores it. With no partition, any is taken and an id stays an id."""
+    """An account, role or user as KMS stores it. Without `partition`, an account id stays an id."""
     if ACCOUNT_ID.fullmatch(text):
         return root_arn(partition, text) if partition else text
     identity = _IDENTITY.fullmatch(text)
     if not identity:
-        raise Refusal(f"{text[:200]!r} {_why_no_principal(text)}")
+        raise Refusal(f"{text[:200]!r} {_why_not_a_principal(text)}")
     if identity["partition"] not in PARTITIONS:
-        raise Refusal(f"{text!r} names no partition of AWS. There are: {', '.join(PARTITIONS)}.")
+        raise Refusal(f"{text!r} has an unknown partition. Use one of: {', '.join(PARTITIONS)}.")
     if partition and identity["partition"] != partition:
         raise Refusal(
             f"{text!r} is in the partition {identity['partition']}, and the key is in {partition}. "
@@ -129,7 +131,7 @@ def principal_arn(text: str, partition: str | None) -> str:
     return text
 
 
-def _why_no_principal(text: str) -> str:
+def _why_not_a_principal(text: str) -> str:
     if text != text.strip():
         return "has white space around it. Remove it."
     if UNIQUE_ID.fullmatch(text):
@@ -139,7 +141,7 @@ def _why_no_principal(text: str) -> str:
         )
     if ":assumed-role/" in text or ":federated-user/" in text:
         return (
-            "names one session, and the next has another name. Name the role itself, with its path: "
+            "names one session, and each session has a different name. Name the role itself, with its path: "
             "`aws iam get-role --role-name NAME --query Role.Arn` shows it."
         )
     if ":sts:" in text:
@@ -154,7 +156,7 @@ def _why_no_principal(text: str) -> str:
     if text.endswith((".amazonaws.com", ".amazonaws.com.cn")):
         return 'is a service. Name it under "Service" in a policy, or under `services` in a stack file.'
     return (
-        "is no account, role or user. Write a 12-digit account id, or "
+        "is not an account, role or user. Write a 12-digit account id, or "
         "arn:PARTITION:iam::ACCOUNT: followed by root, role/NAME or user/NAME."
     )
 
@@ -165,7 +167,9 @@ _SERVICE = re.compile(r"([a-z0-9-]+\.)+[a-z]{2,}")
 def service_principal(text: str, partition: str | None = None) -> str:
     """Kept as typed: a regional name and the global one are different principals."""
     if not _SERVICE.fullmatch(text):
-        raise Refusal(f"{text[:200]!r} is no service principal. Write it like logs.us-east-1.amazonaws.com.")
+        raise Refusal(
+            f"{text[:200]!r} is not a valid service principal. Write it like logs.us-east-1.amazonaws.com."
+        )
     if (region := region_in(text)) and partition not in (None, partition_of(region)):
         raise Refusal(
             f"{text!r} is in the partition {partition_of(region)}, and the key is in {partition}. "

@@ -80,7 +80,8 @@ def cloud_named(name: str) -> AzureCloud:
     for cloud in CLOUDS:
         if name.lower() in (cloud.name, *cloud.aliases):
             return cloud
-    raise Refusal(f"{name!r} is no Azure cloud. Use one of: {', '.join(cloud.name for cloud in CLOUDS)}.")
+    known = ", ".join(cloud.name for cloud in CLOUDS)
+    raise Refusal(f"{name!r} is not an Azure cloud. Use one of: {known}.")
 
 
 def location_name(location: str) -> str:

@@ -1,4 +1,4 @@
-"""IPv4 addresses and ranges, as sections take them."""
+"""Field types that specs share: names, ids, times, references, addresses and secrets' config keys."""
 
 import re
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ def named(rule: names.NameRule) -> _Named:
 
 
 def name_schema(rule: names.NameRule) -> dict[str, str]:
-    """Editors run patterns in JavaScript, which has no inline flags, and whose `\\w` is ASCII alone."""
+    """Editors run patterns in JavaScript, which has no inline flags, and whose `\\w` matches only ASCII."""
     if re.search(r"\\w|\(\?[a-zP]", rule.pattern):
         return {}
     return {"pattern": f"^(?:{rule.pattern})$", "patternErrorMessage": f"Use {rule.allowed}."}
@@ -57,7 +57,7 @@ def _time(typed: object) -> datetime:
 
 
 class SecretKey(str):
-    """The config key that holds a secret. Wherever one stands, it is checked to exist and be encrypted."""
+    """The config key that holds a secret. Loading the stack checks that it is set and encrypted."""
 
     __slots__ = ()
 
@@ -107,7 +107,7 @@ AddressRange = Annotated[str, AfterValidator(lambda text: str(parse_range(text))
 
 
 def one_or_many(item: Any) -> BeforeValidator:
-    """For `Annotated[tuple[item, ...], one_or_many(item)]`: one value stands for a list of one."""
+    """For `Annotated[tuple[item, ...], one_or_many(item)]`: a single value is read as a list of one."""
     return BeforeValidator(
         lambda typed: [typed] if isinstance(typed, str | int) else typed,
         json_schema_input_type=item | list[item],

@@ -7,7 +7,7 @@ from keylatch.core.errors import Refusal
 from keylatch.core.names import cut, shown
 
 KeyPath = tuple[str | int, ...]
-"""A place in the file, like `("vaults", "app", "keys")`."""
+"""A path in the file, like `("vaults", "app", "keys")`."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class StackRefusal(Refusal):
 
 
 class NoSuchEntry(Refusal):
-    """A reference to nothing. It goes unreported where the entry exists and has a mistake of its own."""
+    """A reference to a missing entry. It is not reported if that entry exists but failed validation."""
 
     def __init__(self, cause: str, *names: str, advice: Callable[[], str] | None = None) -> None:
-        """`advice` is worked out only if it is shown, since that takes a look at every entry."""
+        """`advice` is called only if it is shown, since it compares the name with every entry."""
         super().__init__(cause)
         self.cause = cause
         self.names = names

@@ -1,4 +1,4 @@
-"""What things may be called, and which name a misspelt one was meant to be."""
+"""Rules for names, and helpers for messages: quoting a value, and suggesting the nearest valid name."""
 
 import difflib
 import heapq
@@ -27,7 +27,7 @@ class NameRule:
             return name
         repaired = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")
         example = f", like {repaired!r}" if self.allows(repaired) else ""
-        raise Refusal(f"{shown(name)} is no valid {self.noun}. Use {self.allowed}{example}.")
+        raise Refusal(f"{shown(name)} is not a valid {self.noun}. Use {self.allowed}{example}.")
 
 
 ENTRY = NameRule("entry name", r"[A-Za-z0-9][A-Za-z0-9-]{0,126}", "up to 127 letters, digits and hyphens")
@@ -71,7 +71,7 @@ def shown(value: object) -> str:
 
 
 def cut(message: str) -> str:
-    """A message that may quote a very long value. Its start and its end hold the cause and the fix."""
+    """Shortens a message that quotes a very long value. Its start and end have the cause and the fix."""
     message = re.sub(r"\S{1001,}", lambda word: _without_middle(word[0], 60, 10), message)
     return "\n".join(
         _without_middle(line, 300, 500) if len(line) > 2000 else line for line in message.split("\n")
@@ -88,7 +88,7 @@ def nearest(name: str, known: Iterable[str], likeness: float = 0.7) -> str | Non
 
     spellings = {plain(each): each for each in known}
     wanted = plain(name)
-    # difflib is slow, so it sees only those that share the most pairs of letters.
+    # difflib is slow, so it gets only the names that share the most pairs of letters.
     pairs = set(pairwise(wanted))
     close = heapq.nsmallest(40, spellings, key=lambda each: len(pairs.symmetric_difference(pairwise(each))))
     matches = difflib.get_close_matches(wanted, close, n=1, cutoff=likeness)

@@ -59,7 +59,7 @@ class ArmId:
         found = _ARM_ID.fullmatch(text)
         if not found:
             raise Refusal(
-                f"{names.shown(text)} is no ARM id. "
+                f"{names.shown(text)} is not a valid ARM id. "
                 "Write /subscriptions/GUID/resourceGroups/GROUP/providers/NAMESPACE/TYPE/NAME."
             )
         rest = (found["rest"] or "").split("/")[1:]
@@ -103,7 +103,7 @@ VAULT_TYPE = "Microsoft.KeyVault/vaults"
 
 @dataclass(frozen=True)
 class ObjectUrl:
-    """A key, secret or certificate, as its vault names it."""
+    """The URL of a key, secret or certificate."""
 
     vault: str
     suffix: str
@@ -116,9 +116,9 @@ class ObjectUrl:
         found = _OBJECT_URL.fullmatch(text)
         suffixes = [cloud.vault_suffix for cloud in CLOUDS]
         if not found or found["suffix"].lower() not in suffixes:
-            # Not echoed: a URL that is something else may well hold a token.
+            # The URL is not shown, since another kind of URL may contain a token.
             raise Refusal(
-                "This URL names no key, secret or certificate. Write https://VAULT.SUFFIX/keys/NAME, "
+                "This is not the URL of a key, secret or certificate. Write https://VAULT.SUFFIX/keys/NAME, "
                 f"with or without /VERSION, where SUFFIX is one of: {', '.join(suffixes)}."
             )
         kind = ObjectKind(found["kind"].lower())
@@ -136,7 +136,7 @@ class ObjectUrl:
 class Reference:
     target: Local | ArmId | ObjectUrl | Arn
     external: bool = False
-    """Its owner makes the grants, and we only wait for them."""
+    """Its owner makes the grants, and the stack only waits for them."""
 
     def __str__(self) -> str:
         return str(self.target)
@@ -149,7 +149,7 @@ def parse_reference(typed: object) -> Reference:
     if not isinstance(typed, dict):
         return Reference(_target(typed))
     for key in sorted(typed.keys() - {"id", "grants"}):
-        raise Refusal(f"{names.shown(key)} is no key of a reference. {names.choices(key, ['id', 'grants'])}")
+        raise Refusal(f"A reference has no key {names.shown(key)}. {names.choices(key, ['id', 'grants'])}")
     if typed.get("grants", "external") != "external":
         raise Refusal(f"`grants` is {names.shown(typed['grants'])}. Write `external`, or leave it out.")
     reference = Reference(_target(typed.get("id")), external="grants" in typed)
@@ -172,5 +172,5 @@ def _target(text: object) -> Local | ArmId | ObjectUrl | Arn:
     if text.startswith("arn:"):
         return Arn.parse(text)
     if not re.fullmatch(r"[\w.-]+(/[\w.-]+){0,2}", text):
-        raise Refusal(f"{names.shown(text)} is no reference. {ways}")
+        raise Refusal(f"{names.shown(text)} is not a valid reference. {ways}")
     return Local(tuple(text.split("/")))

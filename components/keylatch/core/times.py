@@ -22,7 +22,7 @@ _EXAMPLE = "2027-06-30T23:20:50Z"
 def parse_duration(text: str) -> float:
     """In seconds."""
     if not re.fullmatch(DURATION, text):
-        raise Refusal(f"{text!r} is no duration. Write a number and its unit, like 500ms, 30s, 15m or 1h.")
+        raise Refusal(f"{text!r} is not a valid duration. Write a number and a unit: 500ms, 30s, 15m or 1h.")
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, text))
 
 
@@ -31,7 +31,7 @@ def parse_time(text: str) -> datetime:
     typed = _TIME.fullmatch(text.strip())
     if not typed:
         ambiguous = re.match(r"\s*\d\d?[/.-]\d\d?[/.-]\d\d", text)
-        cause = "has two readings: day and month are ambiguous" if ambiguous else "is no time"
+        cause = "has two readings: day and month are ambiguous" if ambiguous else "is not a valid time"
         raise Refusal(f"{text!r} {cause}. Write it like {_EXAMPLE}.")
     if typed["clock"] and not typed["zone"]:
         raise Refusal(f"{text!r} has no time zone. End it with Z for UTC, or with an offset like -05:00.")
@@ -40,7 +40,7 @@ def parse_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(f"{typed['date']}T{typed['clock'] or '00:00'}{offset}").astimezone(UTC)
     except (ValueError, OverflowError) as error:
-        raise Refusal(f"{text!r} is no time: {error}. Write it like {_EXAMPLE}.") from None
+        raise Refusal(f"{text!r} is not a valid time: {error}. Write it like {_EXAMPLE}.") from None
 
 
 def format_time(moment: datetime) -> str:

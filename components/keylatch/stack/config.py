@@ -20,14 +20,14 @@ class Config:
     is_partial: bool = False
     """The file imports Pulumi ESC environments, whose values only the engine sees."""
     file_mistakes: tuple[Finding, ...] = ()
-    """What is lost on the way to the program, so that only a reader of the file can report it."""
+    """Mistakes that the program cannot see, since the engine drops that part of the file."""
     file_warnings: tuple[Finding, ...] = ()
     plain_secure_keys: tuple[Finding, ...] = ()
-    """Where `secure` holds text that is no ciphertext. In a section, that is an entry's or a tag's name."""
+    """Each `secure` key whose value is not a ciphertext: in a section, the name of an entry or a tag."""
     unquoted_times: Mapping[str, str] | None = None
-    """Each text that the engine makes of a date or time, with the file and line. None in the program."""
+    """The file and line of each unquoted time, by the engine's text for it. None in the program."""
     has_sections: bool = True
-    """False where the program never calls `deploy()`, so that the project's keys are all its own."""
+    """False where the program never calls `deploy()`, so that no config key is a section."""
 
     def full_key(self, key: str) -> str:
         return key if ":" in key else f"{self.project}:{key}"

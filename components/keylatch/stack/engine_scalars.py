@@ -1,8 +1,8 @@
-"""What the Pulumi engine makes of an unquoted value.
+"""How the Pulumi engine converts an unquoted value.
 
 It reads YAML with gopkg.in/yaml.v3, whose rules (resolve.go) are neither YAML 1.1's nor 1.2's: `yes` is
-text, `012` is octal, and a time reaches the program as Go prints it. One in Pulumi.yaml goes through Go's
-JSON instead, which writes RFC 3339.
+text, `012` is octal, and a time reaches the program as Go prints it. A time in Pulumi.yaml goes through
+Go's JSON instead, which writes RFC 3339.
 """
 
 import math
@@ -18,7 +18,7 @@ _WORDS: dict[str, Scalar] = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
 }
-_NO_NUMBER = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_INFINITY_OR_NAN = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _WHOLE = {
     8: re.compile(r"[-+]?0[oO]?[0-7]{1,99}"),
     10: re.compile(r"[-+]?(0|[1-9][0-9]{0,19})"),
@@ -28,7 +28,7 @@ _WHOLE = {
 _FRACTION = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _TIME = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)"
-    r"(?:(?P<joint>[Tt]| +)(\d\d?):(\d\d?):(\d\d?)(?:[.,](?P<fraction>\d+))?(?P<zone>Z|[-+]\d\d:\d\d)?)?",
+    r"(?:(?P<separator>[Tt]| +)(\d\d?):(\d\d?):(\d\d?)(?:[.,](?P<fraction>\d+))?(?P<zone>Z|[-+]\d\d:\d\d)?)?",
     re.ASCII,
 )
 
@@ -36,7 +36,7 @@ _TIME = re.compile(
 def resolve(typed: str, *, in_project_file: bool = False) -> Scalar:
     if typed in _WORDS:
         return _WORDS[typed]
-    if _NO_NUMBER.fullmatch(typed):
+    if _INFINITY_OR_NAN.fullmatch(typed):
         raise Refusal(f"Pulumi cannot pass {typed} on. Quote it, or write a number.")
     if typed[0] not in "0123456789+-.":
         return typed
@@ -44,12 +44,12 @@ def resolve(typed: str, *, in_project_file: bool = False) -> Scalar:
     return number if number is not None else _go_time(typed, as_json=in_project_file) or typed
 
 
-def surprise(typed: str, received: Scalar) -> str | None:
-    """A change that hardly anyone means, and of which the program sees no trace."""
+def coercion_warning(typed: str, received: Scalar) -> str | None:
+    """Warns of a conversion that is probably unintended, and that the program cannot detect."""
     if isinstance(received, str):
         time = _TIME.fullmatch(typed)
-        if received != typed and time and time["joint"] and not time["zone"]:
-            return "This time has no zone, so Pulumi takes it for UTC. Write it like 2027-06-30T23:20:50Z."
+        if received != typed and time and time["separator"] and not time["zone"]:
+            return "This time has no zone, so Pulumi reads it as UTC. Write it like 2027-06-30T23:20:50Z."
     elif re.fullmatch(r"[-+]?0[0-9]+", typed) and received != float(typed):
         return "Pulumi reads a number with a leading zero as octal. Quote it, or remove the zero."
     return None
@@ -68,7 +68,7 @@ def _number(digits: str) -> int | float | None:
 def _go_time(typed: str, *, as_json: bool) -> str | None:
     time = _TIME.fullmatch(typed)
     # After a T the zone is required, and after a space it is not understood.
-    if not time or (time["joint"] in ("T", "t")) != bool(time["zone"]):
+    if not time or (time["separator"] in ("T", "t")) != bool(time["zone"]):
         return None
     year, month, day, hour, minute, second = (int(part or 0) for part in time.group(1, 2, 3, 5, 6, 7))
     try:

@@ -15,17 +15,17 @@ import yaml
 from keylatch.core.errors import Refusal
 from keylatch.core.findings import Finding
 from keylatch.core.names import shown
-from keylatch.stack.engine_scalars import resolve, surprise
+from keylatch.stack.engine_scalars import coercion_warning, resolve
 
 MOST_BYTES = 2 * 1024 * 1024
 MOST_LEVELS = 40
 
-# libyaml is what the engine's parser was ported from, so the two agree on tabs, and it is the faster.
+# libyaml is what the engine's parser was ported from, so the two agree on tabs, and it is faster.
 PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _PASTED = {
     rb" *\t": "Indent with spaces, not tabs.",
-    rb"[^\xc2]*\xc2\xa0": "A no-break space stands here or just above. Type a plain one.",
+    rb"[^\xc2]*\xc2\xa0": "A no-break space is on this line or just above. Use a normal space.",
     rb"```": "Remove the Markdown fence.",
 }
 
@@ -35,7 +35,7 @@ class Document:
     content: dict[str, Any]
     warnings: tuple[Finding, ...]
     unquoted_times: Mapping[str, str] = field(default_factory=dict)
-    """Each text that the engine makes of a date or time, with the file and line."""
+    """The file and line of each unquoted date or time, by the engine's text for it."""
 
 
 def read_yaml(path: Path) -> Document:
@@ -89,7 +89,7 @@ class _Anchored:
 
 
 class _Reader:
-    """Works on the parser's events, so that a limit ends the reading before anything is expanded."""
+    """Works on the parser's events, so that the limits apply before any alias is expanded."""
 
     def __init__(self, events: Iterator[Any], name: str) -> None:
         self._events = events
@@ -135,7 +135,7 @@ class _Reader:
         self._size += size
         self._deepest = max(self._deepest, level)
         if level > MOST_LEVELS:
-            raise Refusal(f"This is nested more than {MOST_LEVELS} levels deep. No setting is.")
+            raise Refusal(f"This is nested more than {MOST_LEVELS} levels deep. Remove the extra levels.")
         if self._size > MOST_BYTES:
             raise Refusal(f"With its aliases written out, the file exceeds {MOST_BYTES >> 20} MB. Use fewer.")
 
@@ -172,7 +172,7 @@ class _Reader:
         received = resolve(event.value, in_project_file=self._name.rpartition(".")[0] == "Pulumi")
         if isinstance(received, str) and received != event.value:
             self._times.setdefault(received, self.place)
-        if message := surprise(event.value, received):
+        if message := coercion_warning(event.value, received):
             self._warn(message)
         return received
 
@@ -182,7 +182,7 @@ class _Reader:
         for event in self._until(yaml.MappingEndEvent):
             key = self._key(event, level, in_brackets)
             if key in lines:
-                raise Refusal(f"The key {shown(key)} stands on line {lines[key]} already. Join the two.")
+                raise Refusal(f"Duplicate key {shown(key)}: it is also on line {lines[key]}. Merge the two.")
             lines[key] = self._line
             own[key] = self._value(self._next(), level, in_brackets)
         merged = own.pop("<<", [])

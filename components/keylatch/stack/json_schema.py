@@ -1,6 +1,6 @@
 """The JSON Schema of a stack file, with which editors complete and check it.
 
-It holds shapes, choices and ranges. What takes a look at the rest of the stack is left to `keylatch check`.
+It holds shapes, choices and ranges. Checks that need the rest of the stack are left to `keylatch check`.
 """
 
 import inspect
@@ -81,7 +81,7 @@ _BESIDE_CONFIG: dict[str, JsonSchemaValue] = {
 
 
 def stack_schema(project: str) -> JsonSchemaValue:
-    stack = stack_model().model_json_schema(schema_generator=_AsTyped)
+    stack = stack_model().model_json_schema(schema_generator=_StackFileSchema)
     sections = {f"{project}:{key}": section for key, section in stack["properties"].items()}
     config = {
         "description": f"{stack['description']} Other keys hold secrets, or belong to a provider.",
@@ -89,7 +89,7 @@ def stack_schema(project: str) -> JsonSchemaValue:
         "properties": _PROVIDER_KEYS | sections,
     }
     return {
-        "$schema": _AsTyped.schema_dialect,
+        "$schema": _StackFileSchema.schema_dialect,
         "$comment": "Written by `keylatch schema`. Do not edit.",
         "title": "Keylatch stack file",
         "type": ["object", "null"],
@@ -99,7 +99,7 @@ def stack_schema(project: str) -> JsonSchemaValue:
     }
 
 
-class _AsTyped(GenerateJsonSchema):
+class _StackFileSchema(GenerateJsonSchema):
     """Adds what `Spec` accepts beyond its fields: keys with nothing after them, and shorthands."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -128,7 +128,7 @@ class _AsTyped(GenerateJsonSchema):
         described = super().model_schema(schema)
         for key, docstring in _docstrings(schema["cls"]).items():
             described["properties"][key]["description"] = docstring
-        # A front end's model is described by the spec that it stands on.
+        # A front end's model is described by the spec that it extends.
         specs = (each for each in schema["cls"].__mro__ if each.__module__ != Settings.__module__)
         described.setdefault(
             "description", inspect.cleandoc(next(filter(None, (each.__doc__ for each in specs))))

@@ -21,7 +21,7 @@ from keylatch.stack.validation import take_out, validate
 _SECTIONS = file_keys(stack_model())
 _CLOUD_NAMESPACES = ("aws", "aws-native", "awsx", "azure", "azure-native", "azuread", "azurerm")
 _CLASSIC_AZURE_SETTING = "azure:features"
-_NO_TEXT = re.compile(r"[\x00\ud800-\udfff]")
+_INVALID_CHARACTER = re.compile(r"[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Loaded:
 
 
 def load_stack(config: Config) -> Loaded:
-    """Raises a StackRefusal. `keylatch check` and the program both come here, so they say the same."""
+    """Raises a StackRefusal. `keylatch check` and the program both call this, so they agree."""
     report = Report()
     sections = _sections(config, report) if config.has_sections else {}
     rewritten = list(rewritten_times(sections, config))
@@ -95,12 +95,12 @@ def _sections(config: Config, report: Report) -> dict[str, Any]:
 
 
 def _first_unreadable(section: str, content: object) -> Finding | None:
-    """What no rule should have to expect. A section set as JSON text has passed none of the file's limits."""
+    """Finds input that no check could handle. A section set as JSON text bypasses the YAML limits."""
     for path, value in walk(content, (section,)):
         if len(path) > MOST_LEVELS:
-            return Finding((section,), f"This is nested more than {MOST_LEVELS} levels deep. No setting is.")
-        if any(isinstance(each, str) and _NO_TEXT.search(each) for each in (path[-1], value)):
-            return Finding(path, "This holds a NUL or half a surrogate pair, which is no text. Remove it.")
+            return Finding((section,), f"This is nested more than {MOST_LEVELS} levels deep. Remove some.")
+        if any(isinstance(each, str) and _INVALID_CHARACTER.search(each) for each in (path[-1], value)):
+            return Finding(path, "This contains a NUL character or half a surrogate pair. Remove it.")
     return None
 
 
@@ -119,9 +119,9 @@ def _check_secret_key(key: str, at: StackContext) -> None:
         meant = names.nearest(key, sorted(known)) if at.report.may_suggest() else None
         hint = f" Did you mean {meant!r}?" if meant else ""
         # Someone may have pasted the secret where its key belongs.
-        is_wordy = len(key) <= 60 and len(re.findall(r"\d", key)) <= 2
+        looks_like_a_name = len(key) <= 60 and len(re.findall(r"\d", key)) <= 2
         subject, typed = (
-            (f"The config key {key!r}", key) if is_wordy else ("The config key named here", "KEY")
+            (f"The config key {key!r}", key) if looks_like_a_name else ("The config key named here", "KEY")
         )
         at.lacks(f"{subject} is not set.{hint} Set it with: pulumi config set --secret {typed}")
     elif full_key not in config.secret_keys:
@@ -144,7 +144,7 @@ def _check_other_keys(root: StackContext, secret_keys: set[str]) -> None:
             (root / key).refuse(f"There is no such section. {names.choices(name, _SECTIONS)}")
         elif isinstance(_decoded(config.values[key] or ""), dict):
             (root / key).warn(
-                f"This is no section, so Keylatch builds nothing from it. {names.choices(name, _SECTIONS)}"
+                f"This is not a section, so Keylatch ignores it. {names.choices(name, _SECTIONS)}"
             )
 
 

@@ -45,14 +45,14 @@ class Stack(Spec):
     tags: dict[str, str] = {}
     """Put on every resource that takes tags."""
     protect: bool = False
-    """Makes Pulumi refuse to delete what holds keys or data, and what their encryption rests on.
+    """Makes Pulumi refuse to delete what holds keys or data, and what their encryption depends on.
     The stack must then name its subscription and account."""
 
     def __getitem__(self, section: SectionKey[T]) -> T:
         return cast(T, getattr(self, section.field))
 
     def entries(self, field: str) -> Mapping[str, Entry]:
-        """For a feature that stands below the one whose section this is, and needs only the names."""
+        """For a feature that needs only the entries' names, and may not import the section's feature."""
         return cast(Mapping[str, Entry], getattr(self, field))
 
     @property
@@ -88,7 +88,7 @@ class StackContext(ValidationContext):
         return self.stack.tags
 
     def lacks(self, message: str) -> None:
-        """Refuses because a config key is not set, unless it may come from where we cannot look."""
+        """Refuses because a config key is not set, or warns if an imported environment may set it."""
         if self.config.is_partial:
             self.warn(f"Unless an imported environment sets it: {message}")
         else:

@@ -1,6 +1,6 @@
-"""Whether a project's program can reach `deploy()`, told from its imports and without running it.
+"""Whether a project's program can reach `deploy()`, judged from its imports without running it.
 
-A program that only uses the components owns its config keys. In doubt, the answer is yes.
+A program that only uses the components owns its config keys. If the imports are unclear, the answer is yes.
 """
 
 import ast

@@ -1,4 +1,4 @@
-"""The config keys outside the project's own: where each cloud is, and the plugin's settings."""
+"""Checks the providers' config keys: each cloud's region and account, and the plugin's settings."""
 
 import json
 import re
@@ -32,13 +32,13 @@ ACCOUNT_ID = "[0-9]{12}"
 
 @dataclass(frozen=True)
 class _Cloud:
-    where: str
+    region_key: str
     example: str
     variables: tuple[str, ...]
-    """Each can stand in for `where`."""
-    pin: str
-    pin_noun: str
-    pin_line: str
+    """Environment variables that can be set in place of `region_key`."""
+    account_key: str
+    account_noun: str
+    account_line: str
 
 
 _CLOUDS = {
@@ -63,12 +63,14 @@ _CLOUDS = {
 
 def _location(text: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9]+", location_name(text)):
-        raise Refusal(f"{names.shown(text)} is no Azure location. Write it like eastus2 or westeurope.")
+        raise Refusal(f"{names.shown(text)} is not a valid Azure location. Write it like eastus2.")
 
 
 def _subscription(text: str) -> None:
     if not names.GUID.allows(text):
-        raise Refusal(f"{names.shown(text)} is no subscription id. Use the GUID: az account show --query id")
+        raise Refusal(
+            f"{names.shown(text)} is not a valid subscription id. Use the GUID: az account show --query id"
+        )
 
 
 def _accounts(text: str) -> None:
@@ -82,12 +84,12 @@ def _accounts(text: str) -> None:
         and all(isinstance(each, str) and re.fullmatch(ACCOUNT_ID, each) for each in accounts)
     ):
         raise Refusal(
-            f'{names.shown(text)} is no list of accounts. Write it like ["111122223333"]: '
-            "12 digits each, in quotes, without which YAML drops leading zeros."
+            f'{names.shown(text)} is not a list of account ids. Write it like ["111122223333"]: '
+            "12 digits each, in quotes, or YAML drops leading zeros."
         )
 
 
-_FORMS: dict[str, Callable[[str], object]] = {
+_VALUE_CHECKS: dict[str, Callable[[str], object]] = {
     "azure-native:location": _location,
     "azure-native:environment": cloud_named,
     "azure-native:subscriptionId": _subscription,
@@ -102,9 +104,9 @@ def check_providers(root: StackContext) -> None:
         _check_cloud(_CLOUDS[cloud], root)
     for key, value in config.values.items():
         namespace, _, name = key.partition(":")
-        if key in _FORMS and value and key not in config.secret_keys:
+        if key in _VALUE_CHECKS and value and key not in config.secret_keys:
             with (root / key).checking():
-                _FORMS[key](value)
+                _VALUE_CHECKS[key](value)
         elif namespace == "keylatch" != config.project and not _is_reported(root / key):
             _check_setting(name, value or "", root / key)
 
@@ -115,16 +117,16 @@ def _is_reported(at: StackContext) -> bool:
 
 def _check_cloud(cloud: _Cloud, root: StackContext) -> None:
     config = root.config
-    if config.values.get(cloud.where, "") == "" and not any(map(config.environ.get, cloud.variables)):
-        (root / cloud.where).lacks(
+    if config.values.get(cloud.region_key, "") == "" and not any(map(config.environ.get, cloud.variables)):
+        (root / cloud.region_key).lacks(
             f"This is required. Set {cloud.variables[0]}, or run: "
-            f"pulumi config set {cloud.where} {cloud.example}"
+            f"pulumi config set {cloud.region_key} {cloud.example}"
         )
-    # A variable does not count: it is the shell that may be pointing at the wrong place.
-    if root.stack.protect and config.values.get(cloud.pin, "") == "":
-        (root / cloud.pin).lacks(
-            f"A protected stack must name its {cloud.pin_noun}, or it goes to whichever one the shell is "
-            f"signed in to. Add the line: {cloud.pin_line}"
+    # An environment variable is not enough: the shell may be set to the wrong account.
+    if root.stack.protect and config.values.get(cloud.account_key, "") == "":
+        (root / cloud.account_key).lacks(
+            f"A protected stack must name its {cloud.account_noun}, or it goes to whichever one the shell is "
+            f"signed in to. Add the line: {cloud.account_line}"
         )
 
 
@@ -132,7 +134,9 @@ def _check_setting(name: str, value: str, at: StackContext) -> None:
     if name not in _SETTINGS:
         at.refuse(f"There is no such setting. {names.choices(name, _SETTINGS)}")
     elif at.entry in at.config.secret_keys:
-        at.refuse(f"This is no secret. Set it with: pulumi config set --plaintext {at.entry} VALUE")
+        at.refuse(
+            f"This setting must not be encrypted. Set it with: pulumi config set --plaintext {at.entry} VALUE"
+        )
     elif not value:
         return
     elif at.entry == ALLOW_DELETE:

@@ -35,7 +35,7 @@ class _Page:
         self._config = schema["properties"]["config"]
         self._models: Mapping[str, Schema] = schema["$defs"]
         self._paths: dict[str, str] = {}
-        """Where each model first stands, which is its heading."""
+        """The first path at which each model appears, which is its heading."""
         for key, section in self._config["properties"].items():
             self._find_models(section, key.partition(":")[2])
 
@@ -48,7 +48,7 @@ class _Page:
             yield from ("", f"{level} `{path}`", "")
             about = [_one_line(model.get("description", ""))]
             if shorthand := model.get("x-shorthand"):
-                about.append(f"A value in place of the mapping stands for `{shorthand}`.")
+                about.append(f"A single value is short for `{shorthand}`.")
             if any(about):
                 yield from (" ".join(about).strip(), "")
             yield from self._table(_mapping_of(model))

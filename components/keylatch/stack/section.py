@@ -56,7 +56,7 @@ class Sections:
         return self.section(kind)
 
     def build(self) -> None:
-        """Those that the file has. The resource group is built if one of them asks for it."""
+        """Builds the sections that the file has, and the resource group if one of them asks for it."""
         for key in (_key_of(each) for each in catalog.features() if each.builder):
             if self.stack[key] and not key.default:
                 self.named(key.field)
@@ -92,7 +92,7 @@ class Existing(Generic[T]):
         """`build` takes a name for the component, the ARM id, and whether the owner grants."""
         self._build = build
         self._built: dict[str, T] = {}
-        # One `grants: external` speaks for every mention, so that the stack never grants against it.
+        # One `grants: external` applies to every mention of that id, so the stack never grants on it.
         self._external = {
             str(value).lower()
             for _, value in walk(stack, ())

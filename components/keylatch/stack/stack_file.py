@@ -21,7 +21,7 @@ TOP_LEVEL_KEYS = ("config", "environment", "secretsprovider", "encryptedkey", "e
 _DECLARATION_KEYS = {"value", "default", "type", "items", "description", "secret"}
 _EMPTY = "This sets nothing, so `pulumi up` would delete whatever Keylatch built for the stack."
 _RESERVED = (
-    "Pulumi takes a mapping for an encrypted value if its only key is `secure` and that holds text. "
+    "Pulumi treats a mapping as an encrypted value if its only key is `secure` and that holds text. "
     "Rename the key, or put another key beside it."
 )
 # Every secrets provider writes base64, and most put a version and a nonce before it.
@@ -55,7 +55,7 @@ class ProjectFile:
         document = read_yaml(path)
         content = document.content
         if not content.get("name") or not isinstance(content["name"], str):
-            raise Refusal(f"{path.name} names no project. Give it a `name`.")
+            raise Refusal(f"{path.name} has no project name. Give it a `name`.")
         return cls(path, content, document.unquoted_times)
 
     @classmethod
@@ -104,10 +104,10 @@ class ProjectFile:
         secret_keys = frozenset(key for key, value in written.items() if _holds_a_secret(value))
         values: dict[str, str | None] = {key: _text(value) for key, value in written.items()}
         for key in secret_keys:
-            values[key] = _text(_opened(written[key], partial(decrypt, key))) if decrypt else None
+            values[key] = _text(_decrypted(written[key], partial(decrypt, key))) if decrypt else None
         outside = [key for key in document.content if key not in TOP_LEVEL_KEYS]
         misplaced = [key for key in outside if ":" in key or names.nearest(key, TOP_LEVEL_KEYS, 0.8)]
-        reserved = [path for key, value in written.items() for path in _taken_for_encrypted(value, (key,))]
+        reserved = [path for key, value in written.items() for path in _mistaken_for_encrypted(value, (key,))]
         return Config(
             project=self.name,
             folder=self.path.parent,
@@ -184,13 +184,13 @@ def _is_encrypted(value: dict[str, Any]) -> bool:
     return value.keys() == {"secure"} and isinstance(value["secure"], str)
 
 
-def _taken_for_encrypted(value: object, path: KeyPath) -> Iterator[KeyPath]:
+def _mistaken_for_encrypted(value: object, path: KeyPath) -> Iterator[KeyPath]:
     if isinstance(value, dict) and _is_encrypted(value):
         if not _CIPHERTEXT.fullmatch(value["secure"]):
             yield (*path, "secure")
     elif isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _taken_for_encrypted(inner, (*path, key))
+            yield from _mistaken_for_encrypted(inner, (*path, key))
 
 
 def _holds_a_secret(value: object) -> bool:
@@ -199,12 +199,12 @@ def _holds_a_secret(value: object) -> bool:
     return isinstance(value, list) and any(map(_holds_a_secret, value))
 
 
-def _opened(value: object, decrypt: Callable[[str], str]) -> object:
+def _decrypted(value: object, decrypt: Callable[[str], str]) -> object:
     if isinstance(value, dict):
         if _is_encrypted(value):
             return decrypt(value["secure"])
-        return {key: _opened(inner, decrypt) for key, inner in value.items()}
-    return [_opened(inner, decrypt) for inner in value] if isinstance(value, list) else value
+        return {key: _decrypted(inner, decrypt) for key, inner in value.items()}
+    return [_decrypted(inner, decrypt) for inner in value] if isinstance(value, list) else value
 
 
 def _text(value: object) -> str:

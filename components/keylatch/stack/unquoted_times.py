@@ -1,6 +1,6 @@
 """Dates and times that Pulumi has rewritten, in places that take text.
 
-What was typed cannot be told from what arrives, so they are refused and not turned back.
+The original text cannot be recovered from what the program receives, so they are refused.
 """
 
 import contextlib
@@ -32,7 +32,7 @@ def rewritten_times(sections: dict[str, Any], config: Config) -> Iterator[Findin
 
     for path, value in walk(sections, ()):
         if path and _GO_TIME.fullmatch(key := str(path[-1])):
-            yield Finding(path, _quote_it(key))
+            yield Finding(path, _advice_to_quote(key))
         elif isinstance(value, str) and _DATE_FIRST.match(value):
             types, place = types_at(stack_model(), path), places().get(_moment(value))
             if not types or datetime in types:
@@ -40,17 +40,17 @@ def rewritten_times(sections: dict[str, Any], config: Config) -> Iterator[Findin
             if path[-1] == "revision" and int in types:
                 # Only a change to a revision matters, so one that is written out in Go's form may stay.
                 if place:
-                    yield Finding(path, _pin_it(value, place))
+                    yield Finding(path, _advice_to_keep_revision(value, place))
             elif Any in types:
                 # A key policy has a rule of its own for Go's form, and for its `Version`.
                 if place and not _GO_TIME.fullmatch(value) and path[-1] != "Version":
-                    yield Finding(path, _quote_it(value, place))
+                    yield Finding(path, _advice_to_quote(value, place))
             elif place or _GO_TIME.fullmatch(value):
-                yield Finding(path, _quote_it(value, place))
+                yield Finding(path, _advice_to_quote(value, place))
 
 
 def _in_any_file(config: Config) -> dict[str, str]:
-    """For the program, which is not told which file its values come from."""
+    """Searches every stack file, since the program is not told which one its values come from."""
     found: dict[str, str] = {}
     with contextlib.suppress(Refusal):
         project = ProjectFile.at(config.folder)
@@ -69,11 +69,11 @@ def _cause(received: str, place: str | None) -> str:
     return f"Pulumi turns an unquoted date or time{f' ({place})' if place else ''} into {received!r}."
 
 
-def _quote_it(received: str, place: str | None = None) -> str:
+def _advice_to_quote(received: str, place: str | None = None) -> str:
     return f'{_cause(received, place)} Write the text that you mean in quotes, like "{received[:10]}".'
 
 
-def _pin_it(received: str, place: str) -> str:
+def _advice_to_keep_revision(received: str, place: str) -> str:
     time = _GO_TIME.fullmatch(received)
     by_zone = (
         " A machine in that time zone ends the text with the zone's name: `pulumi stack export` shows it."

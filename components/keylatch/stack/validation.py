@@ -20,8 +20,8 @@ from keylatch.stack.model import Stack, stack_model
 
 
 def validate(sections: dict[str, Any], report: Report) -> Stack:
-    """Takes what has a mistake out of `sections`."""
-    _keep_flags_from_counting(sections)
+    """Removes the parts that have mistakes from `sections`."""
+    _refuse_booleans_as_numbers(sections)
     while True:
         try:
             return stack_model().model_validate(sections, by_name=False, context=FROM_THE_FILE)
@@ -32,8 +32,8 @@ def validate(sections: dict[str, Any], report: Report) -> Stack:
             _set_aside(errors, sections, report)
 
 
-def _keep_flags_from_counting(sections: dict[str, Any]) -> None:
-    """pydantic takes true for 1. As text, it is refused like any other word where a number belongs."""
+def _refuse_booleans_as_numbers(sections: dict[str, Any]) -> None:
+    """pydantic reads true as 1. Turned into text, it is refused where a number belongs."""
     for path, value in list(walk(sections, ())):
         if isinstance(value, bool):
             types = types_at(stack_model(), path)
@@ -55,18 +55,18 @@ def _set_aside(errors: Mapping[KeyPath, ErrorDetails], sections: dict[str, Any],
         ):
             # What the misspelt key was meant to say is unknown too.
             report.set_aside.add((*path[:-1], meant))
-    doomed = set()
+    removed = set()
     for path, error in errors.items():
         is_consequence = report.set_aside.has_any_within(path)
         if not is_consequence:
             report.mistakes.append(Finding(path, explain(error, stack_model(), path)))
-        doomed.add(path[:-1] if error["type"] == "missing" else path)
-    take_out(doomed, sections, report)
+        removed.add(path[:-1] if error["type"] == "missing" else path)
+    take_out(removed, sections, report)
 
 
 def take_out(paths: Iterable[KeyPath], sections: dict[str, Any], report: Report) -> None:
     # Taking an item out of a list would shift the paths of the others, so the list goes whole.
-    doomed = {path[:-1] if isinstance(path[-1], int) else path for path in paths}
-    for path in sorted(doomed, key=len, reverse=True):
+    removed = {path[:-1] if isinstance(path[-1], int) else path for path in paths}
+    for path in sorted(removed, key=len, reverse=True):
         del _holder(sections, path)[path[-1]]
         report.set_aside.add(path)

@@ -81,7 +81,7 @@ def test_an_adopted_domain_outlives_the_stack_and_keeps_its_mail_from():
     [
         (lambda: KmsKey("mail"), "does not admit SES"),
         (lambda: KmsKey("mail", KmsKeyArgs(spec="HMAC_256")), "enabled, symmetric key"),
-        (lambda: "alias/aws/sns", "no KMS key ARN"),
+        (lambda: "alias/aws/sns", "not a valid KMS key ARN"),
         (
             lambda: KmsKey(
                 "mail",

@@ -1,4 +1,4 @@
-"""Azure's rule: a role on the scope or above it, or, in a vault without RBAC, an access policy."""
+"""Evaluates access on mocks: by a role on the scope or above it, or by a vault's access policy."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ _NEEDS = {
 
 @dataclass(frozen=True)
 class Role:
-    """A built-in role. Service modules list theirs in `ROLES`, by GUID."""
+    """A built-in role. Each feature's mocks list theirs in `ROLES`, by GUID."""
 
     title: str
     actions: Sequence[str] = ()
@@ -52,10 +52,10 @@ class Role:
 
 
 @dataclass(frozen=True)
-class _Held:
+class _Assignment:
     scope: str
     role: Role | None
-    """None for a role that no service module lists."""
+    """None for a role that no feature's mocks list."""
     title: str
     conditional: bool
 
@@ -94,7 +94,7 @@ def judge(resources: Sequence[Resource], who: str | Resource, action: str, what:
     )
 
 
-def _by_role(roles: Sequence[_Held], action: str, scope: str) -> bool | None:
+def _by_role(roles: Sequence[_Assignment], action: str, scope: str) -> bool | None:
     reaching = [
         each for each in roles if f"{scope}/".lower().startswith(f"{each.scope.rstrip('/')}/".lower())
     ]
@@ -107,22 +107,22 @@ def _by_role(roles: Sequence[_Held], action: str, scope: str) -> bool | None:
 def _by_policy(policies: Sequence[tuple[str, list[str]]], permission: str, vault_id: str) -> bool:
     enough = (permission, f"{permission.partition('/')[0]}/all")
     return any(
-        vault.lower() == _last(vault_id) and _matches(each, enough)
+        vault.lower() == _last_segment(vault_id) and _matches(each, enough)
         for vault, permissions in policies
         for each in permissions
     )
 
 
-def _roles(resources: Sequence[Resource], principal: str) -> Iterator[_Held]:
+def _roles(resources: Sequence[Resource], principal: str) -> Iterator[_Assignment]:
     for each in resources:
         given = each.inputs
         if (
             each.type == "azure-native:authorization:RoleAssignment"
             and given["principalId"].lower() == principal
         ):
-            guid = _last(given["roleDefinitionId"])
+            guid = _last_segment(given["roleDefinitionId"])
             role = table("ROLES").get(guid)
-            yield _Held(
+            yield _Assignment(
                 given["scope"], role, role.title if role else f"the role {guid}", "condition" in given
             )
 
@@ -141,12 +141,12 @@ def _policies(resources: Sequence[Resource], principal: str) -> Iterator[tuple[s
 
 
 def _uses_rbac(resources: Sequence[Resource], vault_id: str) -> bool:
-    """Another team's vault is taken to use access policies if the stack writes one to it."""
+    """Another team's vault is assumed to use access policies if the stack writes one to it."""
     for each in resources:
         if each.type == _VAULT and str(each.id).lower() == vault_id.lower():
             return bool(each.inputs["properties"].get("enableRbacAuthorization"))
     return not any(
-        each.kind == "AccessPolicy" and each.inputs.get("vaultName", "").lower() == _last(vault_id)
+        each.kind == "AccessPolicy" and each.inputs.get("vaultName", "").lower() == _last_segment(vault_id)
         for each in resources
     )
 
@@ -202,5 +202,5 @@ def _matches(action: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns)
 
 
-def _last(path: str) -> str:
+def _last_segment(path: str) -> str:
     return path.rpartition("/")[2].lower()

@@ -1,4 +1,7 @@
-"""Regions. Each has three zones, unless a test says `existing={"westus": {"zones": []}}`."""
+"""Mocks of resource groups, role assignments and regions, and helpers for the other mocks of Azure.
+
+Each region has three zones, unless a test says `existing={"westus": {"zones": []}}`.
+"""
 
 from typing import Any
 
@@ -7,11 +10,8 @@ from keylatch.core.azure_clouds import cloud_named
 from keylatch.core.mocks.call import Call, Values
 
 TENANT_ID = "11111111-1111-4111-8111-111111111111"
-
 SUBSCRIPTION_ID = "22222222-2222-4222-8222-222222222222"
-
 DEPLOYER_ID = "33333333-3333-4333-8333-333333333333"
-
 LOCATION = "eastus2"
 
 

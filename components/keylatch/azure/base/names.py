@@ -9,7 +9,7 @@ from keylatch.core.names import AUTO_NAME_SUFFIX, shown
 
 @dataclass(frozen=True)
 class ResourceName:
-    """Unlike a `names.NameRule`, it knows what room Pulumi's random suffix leaves."""
+    """Unlike a `names.NameRule`, it allows for the length of Pulumi's random suffix."""
 
     noun: str
     shortest: int
@@ -17,16 +17,16 @@ class ResourceName:
     pattern: str
     characters: str
     separator: str = ""
-    """Stands between an entry's name and the random suffix."""
+    """Goes between an entry's name and the random suffix."""
 
     def check(self, name: str) -> str:
         if not self._allows(name):
             allowed = f"{self.shortest} to {self.longest} {self.characters}"
-            raise Refusal(f"{shown(name)} cannot name a {self.noun}. Use {allowed}.")
+            raise Refusal(f"{shown(name)} is not a valid {self.noun} name. Use {allowed}.")
         return name
 
     def check_entry(self, entry: str, name: str | None) -> None:
-        """`name` is the chosen one. Without it, the entry's gets a random suffix."""
+        """Checks `name` if it is set, and otherwise the entry's name with a random suffix."""
         suffix = self.separator + "0" * AUTO_NAME_SUFFIX
         if name is not None:
             self.check(name)

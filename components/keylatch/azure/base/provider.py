@@ -1,4 +1,4 @@
-"""The `keylatch` provider that stands beside an `azure-native` one."""
+"""The `keylatch` provider that belongs to each `azure-native` provider."""
 
 import os
 from collections.abc import Awaitable
@@ -31,12 +31,12 @@ def _selectors(provider: pulumi.ProviderResource | None) -> Selectors:
     fields = [*how, *_CREDENTIALS, "metadata_host"]
     if provider is None:
         config = {field: pulumi.runtime.get_config(f"azure-native:{to_camel(field)}") for field in fields}
-        _refuse_what_the_plugin_cannot_follow(config)
+        _refuse_unsupported_settings(config)
         return {**{field: config[field] for field in how}, **where}
 
     async def explicit() -> dict[str, Any]:
         given = await given_to(provider, fields)
-        _refuse_what_the_plugin_cannot_follow(given)
+        _refuse_unsupported_settings(given)
         return given
 
     given: Awaitable[dict[str, Any]] = explicit()
@@ -44,15 +44,15 @@ def _selectors(provider: pulumi.ProviderResource | None) -> Selectors:
     return {**{field: settings[field] for field in how}, **where}
 
 
-def _refuse_what_the_plugin_cannot_follow(settings: dict[str, Any]) -> None:
+def _refuse_unsupported_settings(settings: dict[str, Any]) -> None:
     for field, variables in _CREDENTIALS.items():
         if settings[field] and not any(map(os.environ.get, variables)):
             raise pulumi.RunError(
                 f"azure-native's `{to_camel(field)}` is set only in configuration, which Keylatch's plugin "
-                f"cannot see. Passed on, it would sit in state and go stale. Set {variables[0]} instead."
+                f"cannot see. Passing it on would store it in state. Set {variables[0]} instead."
             )
     if settings["metadata_host"] or os.environ.get("ARM_METADATA_HOSTNAME"):
         raise pulumi.RunError(
-            "Keylatch does not follow azure-native's `metadataHost`. Name the cloud with "
+            "Keylatch does not support azure-native's `metadataHost`. Name the cloud with "
             "`azure-native:environment` instead: public, usgovernment or china."
         )

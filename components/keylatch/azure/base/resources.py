@@ -43,7 +43,7 @@ def shared_key(
 
 
 class UntypedIdentity:
-    """Stands ahead of an azure-native resource class.
+    """A mixin, listed before an azure-native resource class.
 
     For a resource that is not created, the SDK reads the inputs as outputs. It then crashes on
     `userAssignedIdentities`, which goes in as a list and is declared to come out as a mapping.

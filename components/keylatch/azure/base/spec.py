@@ -15,12 +15,12 @@ _MOST_TAGS = 49
 
 
 def check_azure_tags(own: Tags, at: ValidationContext, *, marks: int = 0) -> None:
-    """For a resource's `tags`, which are added to the stack's. `marks` counts further ones of Keylatch's."""
+    """For a resource's `tags`, which are added to the stack's. `marks` counts Keylatch's additional tags."""
     merged, most = [*{**at.inherited_tags, **own}.keys() - {STACK_TAG}], _MOST_TAGS - marks
     merged.sort(key=lambda name: (name in own, name))
     if (own or marks) and len(merged) > most:
         at.refuse(
-            f"With the stack's, these are {len(merged)} tags. Azure takes {most} beside Keylatch's own."
+            f"With the stack's tags, these are {len(merged)} tags. Azure takes {most} besides Keylatch's."
         )
     spellings: dict[str, str] = {}
     for name in merged:
@@ -28,7 +28,7 @@ def check_azure_tags(own: Tags, at: ValidationContext, *, marks: int = 0) -> Non
         if name not in own:
             continue
         if first != name:
-            (at / name).refuse(f"Azure takes {name!r} and {first!r} for one tag. Spell them alike.")
+            (at / name).refuse(f"Azure treats {name!r} and {first!r} as one tag. Use one spelling.")
         if not 0 < len(name) <= 512 or set(name) & set(_FORBIDDEN):
             (at / name).refuse(
                 f"{shown(name)} is not a valid tag name. Use 1 to 512 characters, none of {_FORBIDDEN}"

@@ -1,7 +1,7 @@
 """Tells from the stack's state whether azure-native is about to update a resource.
 
-Every update resends the whole body, and an ignored property goes with the value that it has in state. So what
-Azure moves by itself is ignored only while no update is due. Otherwise it is sent as it is now.
+Every update resends the whole body, and an ignored property goes with the value that it has in state. So a
+property that Azure changes by itself is ignored only while no update is due. Otherwise it is sent as it is.
 """
 
 import re
@@ -14,7 +14,7 @@ from keylatch.core.state import Deployed
 
 _API_VERSION = "azureApiVersion"
 # The rest say where the resource is, and a change of those replaces it.
-_NO_SETTINGS = (_API_VERSION, "__createBeforeDelete", "location", "resourceGroupName")
+_NOT_SETTINGS = (_API_VERSION, "__createBeforeDelete", "location", "resourceGroupName")
 
 
 def api_version(kind: type[pulumi.CustomResource]) -> str:
@@ -40,7 +40,7 @@ def update_is_due(
     stored_version = deployed.inputs.get(_API_VERSION) or deployed.outputs.get(_API_VERSION)
     if stored_version and stored_version != api_version(kind):
         return True
-    return _differs(settings, deployed.inputs, "", {*apart_from, *_NO_SETTINGS})
+    return _differs(settings, deployed.inputs, "", {*apart_from, *_NOT_SETTINGS})
 
 
 def _differs(declared: Any, stored: Any, path: str, skipped: Collection[str]) -> bool:

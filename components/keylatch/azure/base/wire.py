@@ -12,7 +12,7 @@ class ById(Properties):
 class SharedKeyInputs(Properties):
     resource_id: str
     instance: str
-    """Changes when the resource is made anew under the same name, which its id does not."""
+    """Changes when the resource is recreated under the same name. Its id does not change then."""
 
 
 class SharedKeyState(State):

@@ -15,7 +15,7 @@ from keylatch.azure.base.wire import ById
 from keylatch.azure.logs.spec import LogWorkspaceSpec
 from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY
 from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
-from keylatch.core import consent as holders
+from keylatch.core import consent
 from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
 from keylatch.core.resources import known_in_preview, look_up
@@ -28,7 +28,7 @@ class Workspace(Component):
 
     id: pulumi.Output[str]
     customer_id: pulumi.Output[str]
-    """What those who send logs call the workspace id."""
+    """The GUID that log senders call the workspace id."""
     _accepts_keys = True
 
     @cached_property
@@ -63,7 +63,7 @@ class LogWorkspace(Workspace):
         guard = placement_guard(
             self,
             group,
-            deployed_id=self.deployed_id(f"{name}-", holders.WORKSPACE),
+            deployed_id=self.deployed_id(f"{name}-", consent.WORKSPACE),
             noun="log workspace",
             contents="logs",
             name=args.name,

@@ -1,4 +1,4 @@
-"""The properties of its resources in the plugin."""
+"""The plugin's look-up of a workspace, and its resource that fetches a workspace's key."""
 
 from keylatch.azure.base.wire import ById, SharedKeyInputs, SharedKeyState
 from keylatch.core.wire import FunctionType, Properties, ResourceType

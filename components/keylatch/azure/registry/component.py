@@ -16,7 +16,7 @@ from keylatch.azure.registry.spec import RegistrySpec
 from keylatch.azure.registry.wire import FIND_REGISTRY
 from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.azure.roles import PULL_IMAGES, PUSH_IMAGES, READ_REPOSITORIES
-from keylatch.core import consent as holders
+from keylatch.core import consent
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.resources import known_in_preview, look_up
@@ -59,7 +59,7 @@ class Registry(ImageRegistry):
         guard = placement_guard(
             self,
             group,
-            deployed_id=self.deployed_id(name, holders.REGISTRY),
+            deployed_id=self.deployed_id(name, consent.REGISTRY),
             noun="registry",
             contents="images",
             name=args.name,
@@ -88,7 +88,7 @@ class Registry(ImageRegistry):
         self.register_outputs({"id": self.id, "loginServer": self.login_server})
 
     def grant_push(self, identity: Grantee) -> Grant:
-        """Pushing and pulling."""
+        """Allows pushing and pulling."""
         return self._grants.grant(identity, PUSH_IMAGES)
 
     def _ask_for_login_server(self, registry_id: str) -> pulumi.Output[str]:

@@ -25,7 +25,7 @@ class RegistrySpec(PlacedEntry):
     sku: Literal["basic", "standard", "premium"] = "basic"
     """Sets its storage and throughput."""
     pullers: Items[object] = ()
-    """Who may pull, beside the container groups and clusters that name this registry."""
+    """Who may pull, in addition to the container groups and clusters that name this registry."""
     pushers: Items[object] = ()
     """Who may push and pull."""
 

@@ -1,4 +1,4 @@
-"""The properties of its resources in the plugin."""
+"""The plugin's look-up of an existing registry."""
 
 from keylatch.azure.base.wire import ById
 from keylatch.core.wire import FunctionType, Properties

@@ -1,4 +1,4 @@
-"""A resource group, created or existing, and the guard that keeps what it holds in it."""
+"""A resource group, created or existing, and the guard against moving a resource out of its group."""
 
 from typing import Any, overload
 
@@ -147,7 +147,7 @@ def placement_guard(
     allow_replace: bool,
     permanent: Facts | None = None,
 ) -> Guard:
-    """Refuses another name, region or resource group, any of which would start afresh with nothing in it."""
+    """Refuses another name, region or resource group, since each would create a new, empty resource."""
     return Guard(
         owner,
         owner.pulumi_resource_name,

@@ -36,7 +36,7 @@ class ResourceGroupSpec(Spec):
 
     def check(self, at: ValidationContext) -> None:
         if self.name is not None and self.existing is not None:
-            at.refuse("`name` makes a group and `existing` uses one that is there. Keep one of them.")
+            at.refuse("`name` makes a group and `existing` uses an existing one. Keep one of them.")
 
 
 RESOURCE_GROUP = SectionKey[ResourceGroupSpec](

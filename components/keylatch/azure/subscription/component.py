@@ -1,6 +1,6 @@
 """Preview features and resource providers. Destroying the stack unregisters none of them.
 
-Builds, for each provider: its features side by side, then its own registration.
+Builds, for each provider: its features in parallel, then its own registration.
 """
 
 from typing import Any, overload
@@ -24,7 +24,7 @@ class SubscriptionFeatures(Component):
     """Registers preview features and resource providers on the subscription."""
 
     registrations: list[pulumi.Resource]
-    """What needs a feature depends on these."""
+    """A resource that needs a feature should depend on these."""
 
     @overload
     def __init__(

@@ -1,4 +1,4 @@
-"""Registers a resource provider, and again after each new feature, which it would not notice otherwise."""
+"""Registers features and resource providers. A provider sees a new feature only if registered again."""
 
 import time
 
@@ -50,7 +50,7 @@ class FeatureRegistration(AzureWorker, Handler[FeatureRegistrationInputs, Featur
         if feature is None:
             raise Failure(
                 f"Azure has no feature {inputs.namespace}/{inputs.feature}. It may be misspelt or out of "
-                f"preview: `az feature list --namespace {inputs.namespace}` shows those that there are."
+                f"preview: `az feature list --namespace {inputs.namespace}` lists the available ones."
             )
         return str(feature["properties"]["state"])
 
@@ -65,7 +65,7 @@ class ProviderRegistration(AzureWorker, Handler[ProviderRegistrationInputs, Stat
 
     def create(self, inputs: ProviderRegistrationInputs) -> State:
         goal = f"{inputs.namespace} to be registered"
-        # Registering takes a right on the whole subscription, so it is not asked for without need.
+        # Registering needs a permission on the whole subscription, so it is done only when needed.
         if inputs.features or isinstance(self.attempt(goal, lambda: self._probe(inputs)), NotYet):
             self.attempt(
                 goal,

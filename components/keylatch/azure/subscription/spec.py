@@ -23,7 +23,7 @@ def split_feature(entry: str) -> tuple[str, str | None]:
 
 
 def by_provider(entries: Iterable[str]) -> dict[str, list[str]]:
-    """Each provider's features. Azure ignores case, so the first spelling of each name stands for all."""
+    """Each provider's features. Azure ignores case, so the first spelling of each name is used."""
     spellings: dict[str, str] = {}
     providers: dict[str, dict[str, str]] = {}
     for namespace, feature in map(split_feature, entries):

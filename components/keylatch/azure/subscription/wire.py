@@ -11,7 +11,7 @@ class FeatureRegistrationInputs(Properties):
 
 class FeatureRegistrationState(State):
     registered_at: float
-    """When it was last seen to become registered, so that its provider follows each time."""
+    """When it was last registered. A new value makes its provider register again."""
 
 
 FEATURE_REGISTRATION = ResourceType(

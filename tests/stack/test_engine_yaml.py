@@ -44,7 +44,7 @@ def test_an_empty_file_is_an_empty_mapping(saved):
 @pytest.mark.parametrize(
     ("saved", "message"),
     [
-        ("a: 1\nb: 2\na: 3", "line 3: The key 'a' stands on line 1 already"),
+        ("a: 1\nb: 2\na: 3", "line 3: Duplicate key 'a': it is also on line 1"),
         ("a:\n\tb: 1", "line 2: This is not valid YAML.*spaces, not tabs"),
         ("a: [1, 2\nb: 3", "line 2: This is not valid YAML.*from line 1"),
         ("a: 1\nb: é".encode("latin-1") + b"x\n", "line 2: This is not UTF-8"),

@@ -1,4 +1,4 @@
-"""What `keylatch check` says of networks, storage accounts, registries and workspaces."""
+"""What `keylatch check` says of networks."""
 
 import pytest
 
@@ -17,16 +17,7 @@ def rules(*changes):
     return network(web={"addressPrefix": "10.1.0.0/24", "securityRules": listed}, tools="10.1.1.0/24")
 
 
-def account(vault=None, key=None, **settings):
-    vaults = {"app": {"keys": {"data": key or {}}, **(vault or {})}}
-    return {"storageAccounts": {"data": settings}, "vaults": vaults}
-
-
-def encrypted(**changes):
-    return account(encryptionKey="app/data", **changes)
-
-
-RULES, KEY = "network.subnets.web.securityRules", "storageAccounts.data.encryptionKey"
+RULES = "network.subnets.web.securityRules"
 MISTAKES = [
     (network("10.1.0.5/16"), "network.addressSpace", "Did you mean 10.1.0.0/16?"),
     (network([]), "network.addressSpace", "at least one range"),
@@ -69,41 +60,6 @@ MISTAKES = [
     (rules({"protocol": "icmp"}), RULES, "ICMP has no ports"),
     (rules({}, {"priority": 100}), RULES, "r0 already has the priority 100"),
     (rules({"priority": 4096}, {}), RULES, "4106 is not between 100 and 4096"),
-    (encrypted(vault={"purgeProtection": False}), KEY, "needs a vault with purge protection"),
-    (encrypted(vault={"firewall": {"trustedServices": False}}), KEY, "firewall shuts Storage out"),
-    (encrypted(key={"type": "EC"}), KEY, "Use an RSA key"),
-    (encrypted(key={"operations": ["wrapKey"]}), KEY, "Add unwrapKey"),
-    (encrypted(key={"enabled": False}), KEY, "The key is disabled"),
-    (account(encryptionKey="app/dta"), KEY, "Did you mean 'data'?"),
-    (account(identity="web"), "storageAccounts.data.identity", "serves only to reach an `encryptionKey`"),
-    (account(name="My_Data"), "storageAccounts.data.name", "3 to 24 lower-case letters and digits"),
-    ({"storageAccounts": {"my-data": {}}}, "storageAccounts.my-data", "at most 16 lower-case"),
-    (account(shares={"Up": {}}), "storageAccounts.data.shares.Up", "cannot name a file share"),
-    (account(containers={"a--b": {}}), "storageAccounts.data.containers.a--b", "single hyphens"),
-    (
-        account(containers={"blobs": {"writers": ["web"]}}),
-        "storageAccounts.data.containers.blobs.writers[0]",
-        "not in `identities`",
-    ),
-    (
-        account(firewall={"allowIps": ["10.0.0.1"]}),
-        "storageAccounts.data.firewall.allowIps[0]",
-        "sees only public addresses",
-    ),
-    (
-        account(firewall={"allowSubnets": ["web"]}),
-        "storageAccounts.data.firewall.allowSubnets[0]",
-        "has no `network`",
-    ),
-    (
-        account(firewall={"allowSubnets": ["wbe"]}) | network(web="10.1.0.0/24"),
-        "storageAccounts.data.firewall.allowSubnets[0]",
-        "Use one of: web",
-    ),
-    ({"registries": {"my-images": {}}}, "registries.my-images", "or give it a `name`"),
-    ({"registries": {"images": {"pushers": ["ci"]}}}, "registries.images.pushers[0]", "not in `identities`"),
-    ({"logWorkspaces": {"logs": {"retentionDays": 7}}}, "logWorkspaces.logs.retentionDays", "30"),
-    ({"logWorkspaces": {"a": {"name": "same"}, "b": {"name": "same"}}}, "logWorkspaces.b", "both named"),
 ]
 
 
@@ -112,12 +68,3 @@ def test_a_mistake_is_reported_once_where_it_stands(values, path, words):
     mistakes = mistakes_in(values)
     assert list(mistakes) == [path]
     assert words in mistakes[path]
-
-
-def test_a_broken_subnet_is_not_also_reported_as_missing():
-    values = account(firewall={"allowSubnets": ["web"]}) | network(web="10.1.0/24")
-    assert list(mistakes_in(values)) == ["network.subnets.web"]
-
-
-def test_a_name_lets_an_entry_be_called_what_azure_would_refuse():
-    assert mistakes_in({"storageAccounts": {"my-data": {"name": "mydata"}}}) == {}

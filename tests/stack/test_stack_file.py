@@ -52,7 +52,7 @@ def test_a_stack_is_found_in_its_folder_and_by_its_full_name(read):
     [
         ({"stack": "dve"}, "There is no Pulumi.dve.yaml in .*Use one of: dev"),
         ({"at": "Pulumi.dev.yml"}, "Pulumi ignores Pulumi.dev.yml. Rename it to Pulumi.dev.yaml"),
-        ({"project": "runtime: python"}, "names no project"),
+        ({"project": "runtime: python"}, "has no project name"),
         ({"project": "name: shop\nconfig: {size: {type: integer}}"}, "requires shop:size"),
         ({"stack_file": "config: [a]"}, "`config` in Pulumi.dev.yaml must be a mapping"),
         ({"stack_file": "config: {tags: {}, shop:tags: {}}"}, "sets shop:tags twice"),
