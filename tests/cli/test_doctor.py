@@ -5,10 +5,8 @@ import pytest
 
 from keylatch.aws.kms.rules import recovery_command
 from keylatch.cli.doctor import examination
-from keylatch.cli.doctor.azure_subscription import TYPES_BY_SECTION
 from keylatch.cli.doctor.findings import ok
 from keylatch.cli.doctor.state import State
-from keylatch.stack.model import stack_model
 from tests.support.clients import Clients
 from tests.support.commands import keylatch
 from tests.support.engine import write_project
@@ -54,11 +52,6 @@ def doctor(sandbox, tmp_path, monkeypatch):
         return report
 
     return examine
-
-
-def test_every_azure_section_names_its_resource_types():
-    others = {"tags", "protect", "deployers", "resource_group", "features", "kms_keys", "mail_feedback"}
-    assert set(TYPES_BY_SECTION) == set(stack_model().model_fields) - others
 
 
 def test_an_owner_of_an_empty_subscription_and_account_is_ready(doctor, sandbox):
@@ -182,7 +175,7 @@ def test_only_what_has_this_stacks_tag_and_no_other_owner_is_a_stray(doctor, san
     assert re.findall(r"(\S+) carries this stack's tag", found) == [group, lost, key, topic]
     # A colleague's stack of the same name, in a backend of their own, would look just like this.
     assert re.findall(r"\b(?:az|aws) .*", found) == [recovery_command(leaving)]
-    assert re.findall("It may hold (.*), which", found) == [
+    assert re.findall("It may contain (.*), which", found) == [
         "other resources",
         "keys, secrets and certificates",
         "the only key to encrypted data",

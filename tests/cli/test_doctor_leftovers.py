@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from keylatch.cli.doctor import azure_types, state
-from keylatch_sandbox.standins.azure_native import services
-from keylatch_sandbox.standins.azure_native.table import ResourceType
+from keylatch.azure.vault.facts import VAULT
+from keylatch.cli.doctor import state
+from keylatch.core.facts import Untagged, described_types
 from tests.support.advice import advised, follow_doctor, leftovers, remove
 from tests.support.clients import Clients
 from tests.support.commands import keylatch
@@ -54,19 +54,6 @@ def doctor(sandbox, tmp_path, monkeypatch):
     return examine
 
 
-def test_every_azure_type_that_a_component_can_create_is_looked_for_at_the_providers_address():
-    tables = {each.token: each for each in services.entries() if isinstance(each, ResourceType)}
-    only_for_other_programs = {"keyvault:Key", "keyvault:Secret", "network:RouteTable"}
-    known = {*azure_types.UNTAGGED, *azure_types.TAGGED, *azure_types.WRITTEN_OVER}
-    assert known == tables.keys() - only_for_other_programs
-    for token, kind in azure_types.UNTAGGED.items():
-        assert kind.path.lstrip("/") == tables[token].path.lstrip("/")
-    for token, path in azure_types.TAGGED.items():
-        assert path.replace("resourceGroups", "resourcegroups") == tables[token].path.replace(
-            "resourceGroups", "resourcegroups"
-        )
-
-
 def test_a_subnet_is_a_leftover_only_if_it_exists_as_it_was_sent_and_is_not_recorded(doctor, sandbox):
     _, subnet, _ = make_network(sandbox.azure)
     network = recorded("azure-native:network:VirtualNetwork", subnet.partition("/subnets/")[0])
@@ -103,7 +90,7 @@ def test_a_vault_is_better_imported_than_deleted(doctor, sandbox):
     vault = add_vault(sandbox, "contoso", tags=tags)
     sent = {"resourceGroupName": "rg", "vaultName": "contoso", "tags": tags}
     [found] = doctor(creating("azure-native:keyvault:Vault", sent))
-    assert "It may hold keys, secrets and certificates" in found["fix"]
+    assert "It may contain keys, secrets and certificates" in found["fix"]
     keep, delete = advised(found)
     assert keep[:5] == ["pulumi", "import", "azure-native:keyvault:Vault", "thing", vault]
     assert delete == ["az", "resource", "delete", "--ids", vault]
@@ -268,9 +255,9 @@ def test_one_up_goes_through_once_doctors_advice_on_every_untagged_type_is_follo
     }
     project = make_project(sandbox, config=config)
     project.up()
-    wanted = {f"azure-native:{each}" for each in (*azure_types.UNTAGGED, azure_types.VAULT)}
-    wanted |= {"aws:kms/alias:Alias", "aws:kms/grant:Grant"}
-    kept = {f"azure-native:{each}" for each in azure_types.KEPT}
+    wanted = {each.token for each in described_types().values() if isinstance(each.leftover, Untagged)}
+    wanted |= {VAULT, "aws:kms/alias:Alias", "aws:kms/grant:Grant"}
+    kept = {each.token for each in described_types().values() if each.prefer_import}
     lost = forget_what_was_made_last(
         sandbox,
         lambda each: (

@@ -1,16 +1,12 @@
 """What the summary says of each kind of change. tests/engine/test_summary.py has the real previews."""
 
 import json
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from pydantic.alias_generators import to_snake
 
 from keylatch.azure.roles import SECRETS_USER
 from keylatch.cli.main import main
-from keylatch.cli.summary.losses import HOLDS_DATA
 from keylatch.cli.summary.preview import UNKNOWN
 from keylatch.core.wire import WILL_REMOVE
 from tests.support.previews import printed, section, step, summary, urn
@@ -22,14 +18,6 @@ ASSIGNMENT = "azure-native:authorization:RoleAssignment"
 IN_VAULT = {"parent": urn("keylatch:azure:KeyVault", "app")}
 IN_CLUSTER = {"parent": urn("keylatch:azure:KubernetesCluster", "main")}
 ROLE = "arn:aws:iam::111122223333:role/web"
-
-
-@pytest.mark.parametrize("token", [token for token in HOLDS_DATA if not token.startswith("keylatch:")])
-def test_each_type_that_holds_data_is_one_of_the_provider_s(token):
-    provider, module, kind = token.split(":")
-    # Read as text, since these packages take seconds to import.
-    package = Path(find_spec(f"pulumi_{provider.replace('-', '_')}").origin).parent
-    assert f"'{token}'" in (package / module.partition("/")[0] / f"{to_snake(kind)}.py").read_text()
 
 
 def test_a_replaced_server_comes_first_with_the_exact_property():
@@ -51,7 +39,7 @@ def test_a_replaced_server_comes_first_with_the_exact_property():
     )
     assert made.markdown.index("### Loses data") < made.markdown.index("### Access")
     assert section(made, "Loses data") == [
-        "Database server orders is replaced, because location changes from eastus2 to westus3 and "
+        "PostgreSQL server orders is replaced, because location changes from eastus2 to westus3 and "
         "network.delegatedSubnetResourceId changes. Its databases are lost."
     ]
 

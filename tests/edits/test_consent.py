@@ -4,7 +4,7 @@ import pulumi
 import pytest
 
 from keylatch import aws
-from keylatch.core.consent import HOLDERS, consent_line
+from keylatch.core.consent import consent_line, holders
 from keylatch.testing import deploy
 from tests.support.edits import EVERY_SORT, after, consenting, edited, only, renamed
 from tests.support.stack_files import PLACES, mistakes_in
@@ -24,7 +24,7 @@ def test_a_file_that_builds_nothing_is_refused_with_all_that_it_would_lose():
     said = refusal(first, PLACES, preview=True)
 
     listed = [line.split()[0] for line in said.splitlines() if line.endswith(")")]
-    assert len(listed) == len([each for each in first.resources() if each.type in HOLDERS]) == 19
+    assert len(listed) == len([each for each in first.resources() if each.type in holders()]) == 19
     assert {"storageAccounts/records/containers/invoices", "kmsKeys/ledger/replicas/us-west-2"} < {*listed}
     assert "are its sections indented under `config:`?" in said
     entries = [path for path in listed if path.count("/") == 1]

@@ -45,6 +45,8 @@ class Feature:
     """By type token."""
     mocks: str | None = None
     """The module with its mocks: see `core.mocks`."""
+    facts: str | None = None
+    """Its `Facts`: what `doctor`, the summary and the consent check know of its types."""
 
 
 @cache

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pulumi
 
 from keylatch.core import sdk_internals
-from keylatch.core.consent import HOLDERS
+from keylatch.core.consent import holders
 from keylatch.core.errors import Refusal
 from keylatch.core.providers import KeylatchProvider
 from keylatch.core.review import current_review
@@ -142,9 +142,9 @@ class Component(pulumi.ComponentResource):
         """Sees every resource below the component, so that none can bypass the review."""
         if not isinstance(args.resource, pulumi.CustomResource):
             return None
-        parent, holder = args.opts.parent, HOLDERS.get(args.type_)
+        parent, holder = args.opts.parent, holders().get(args.type_)
         if holder and isinstance(parent, Component) and (owner := parent._enclosing(holder.component)):
-            alike = [token for token, each in HOLDERS.items() if each == holder]
+            alike = [token for token, each in holders().items() if each == holder]
             deployed = parent.deployed_child(args.name, *alike)
             self._review.declare(args, holder, owner.pulumi_resource_name, deployed)
         return pulumi.ResourceTransformationResult(args.props, args.opts.merge(self._review.clearance()))

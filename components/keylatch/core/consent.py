@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from keylatch.core import names
 from keylatch.core.errors import Refusal
+from keylatch.core.facts import feature_facts
 
 ALLOW_DELETE = "keylatch:allowDelete"
 
@@ -16,12 +18,9 @@ class Holder:
     component: str
     """The type of the component that stands for an entry of `section`."""
     section: str
-    part: str = ""
-    """The key of that entry under which it stands, unless it is the entry itself."""
-
-
-def _section(section: str, component: str, *kinds: tuple[str, str, str]) -> dict[str, Holder]:
-    return {token: Holder(noun, component, section, part) for token, noun, part in kinds}
+    part: str
+    """The key of that entry that lists it. Empty for the entry itself."""
+    can_be_renamed: bool
 
 
 VAULT = "azure-native:keyvault:Vault"
@@ -35,43 +34,19 @@ CLUSTER = "azure-native:containerservice:ManagedCluster"
 KMS_KEY = "aws:kms/key:Key"
 KMS_IMPORTED_KEY = "aws:kms/externalKey:ExternalKey"
 
-HOLDERS = {
-    **_section(
-        "vaults",
-        "keylatch:azure:KeyVault",
-        (VAULT, "vault", ""),
-        ("keylatch:azure:VaultKey", "key", "keys"),
-        ("keylatch:azure:VaultSecret", "secret", "secrets"),
-        ("keylatch:azure:VaultCertificate", "certificate", "certificates"),
-    ),
-    **_section(
-        "storageAccounts",
-        "keylatch:azure:Storage",
-        (STORAGE_ACCOUNT, "storage account", ""),
-        ("azure-native:storage:BlobContainer", "blob container", "containers"),
-        (FILE_SHARE, "file share", "shares"),
-    ),
-    **_section(
-        "postgres",
-        "keylatch:azure:Postgres",
-        (SERVER, "PostgreSQL server", ""),
-        (DATABASE, "database", "databases"),
-    ),
-    **_section("registries", "keylatch:azure:Registry", (REGISTRY, "registry", "")),
-    **_section("logWorkspaces", "keylatch:azure:LogWorkspace", (WORKSPACE, "log workspace", "")),
-    **_section("clusters", "keylatch:azure:KubernetesCluster", (CLUSTER, "cluster", "")),
-    **_section(
-        "kmsKeys",
-        "keylatch:aws:KmsKey",
-        (KMS_KEY, "KMS key", ""),
-        (KMS_IMPORTED_KEY, "KMS key", ""),
-        ("aws:kms/replicaKey:ReplicaKey", "replica of a KMS key", "replicas"),
-        ("aws:kms/replicaExternalKey:ReplicaExternalKey", "replica of a KMS key", "replicas"),
-    ),
-}
-"""By resource type."""
 
-SECTIONS = list(dict.fromkeys(holder.section for holder in HOLDERS.values()))
+@cache
+def holders() -> dict[str, Holder]:
+    """By resource type."""
+    return {
+        each.token: Holder(each.noun, facts.component, facts.section, each.consent_key, each.can_be_renamed)
+        for facts in feature_facts()
+        for each in facts.types
+        if each.consent_key is not None
+    }
+
+
+HOLDERS = holders()
 
 
 def consented_paths(text: str | None) -> list[str]:
@@ -83,10 +58,11 @@ def consented_paths(text: str | None) -> list[str]:
     if not (isinstance(paths, list) and all(isinstance(each, str) for each in paths)):
         raise Refusal(f"{names.shown(text)} is not a list of paths. Write it like [kmsKeys/orders].")
     for path in paths:
-        if (section := path.partition("/")[0]) not in SECTIONS:
+        sections = list(dict.fromkeys(holder.section for holder in holders().values()))
+        if (section := path.partition("/")[0]) not in sections:
             raise Refusal(
                 f"{names.shown(path)} does not start with a section that holds keys or data. "
-                f"{names.choices(section, SECTIONS)}"
+                f"{names.choices(section, sections)}"
             )
     return [path.rstrip("/") for path in paths]
 
@@ -96,7 +72,7 @@ def covers(consent: str, path: str) -> bool:
 
 
 def consent_line(paths: Iterable[str]) -> str:
-    """A name from Python may hold what YAML would read as syntax."""
+    """A name from Python may contain characters that YAML would read as syntax."""
     plain = (each if all(map(names.ENTRY.allows, each.split("/"))) else json.dumps(each) for each in paths)
     return f"{ALLOW_DELETE}: [{', '.join(plain)}]"
 

@@ -4,16 +4,15 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import pulumi
 
-from keylatch.core import consent as holders
-from keylatch.core.consent import HOLDERS, Holder, consent_line, covers
+from keylatch.core.consent import Holder, consent_line, covers, holders
+from keylatch.core.facts import facts_of
 from keylatch.core.history import History
 from keylatch.core.state import Deployed, State
 from keylatch.core.wire import Deletion
-
-_DEFAULT_KMS_WINDOW_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Loss:
 
     @property
     def holder(self) -> Holder:
-        return HOLDERS[self.deployed.type]
+        return holders()[self.deployed.type]
 
     @property
     def path(self) -> str:
@@ -63,8 +62,8 @@ def losses(state: State, history: History, kept: Iterable[Deployed | None]) -> l
     found, stays = [], set(kept)
     for each in state:
         is_deleted = each not in stays and not each.retain_on_delete
-        if is_deleted and each.type in HOLDERS and each.parent_type.startswith("keylatch:"):
-            holder, component = HOLDERS[each.type], state.parent_of(each)
+        if is_deleted and each.type in holders() and each.parent_type.startswith("keylatch:"):
+            holder, component = holders()[each.type], state.parent_of(each)
             while component and component.type != holder.component:
                 component = state.parent_of(component)
             if component:
@@ -74,7 +73,7 @@ def losses(state: State, history: History, kept: Iterable[Deployed | None]) -> l
 
 def refusal(lost: Sequence[Loss], declared: Sequence[Declared], consents: Sequence[str]) -> str:
     every = {loss.path for loss in lost}
-    # Nothing but an entry itself stands above a thing, so that is all that can cover it.
+    # Consent to an entry covers its parts, so those need not be listed.
     topmost = [loss for loss in lost if not (loss.holder.part and loss.path.rsplit("/", 2)[0] in every)]
     listed = "".join(f"\n  {loss.path} ({loss.holder.noun})" for loss in lost)
     advice = [hint for loss in topmost if (hint := _rename_hint(loss, declared))]
@@ -110,7 +109,7 @@ def _rename_hint(loss: Loss, declared: Sequence[Declared]) -> str | None:
         for each in declared
         if each.deployed is None and each.holder == loss.holder and covers(above, each.path)
     ]
-    if not new or loss.holder.part == "replicas":
+    if not new or not loss.holder.can_be_renamed:
         return None
     if any(each.path == loss.path for each in new):
         return (
@@ -121,19 +120,21 @@ def _rename_hint(loss: Loss, declared: Sequence[Declared]) -> str | None:
 
 
 def recoverable(loss: Loss, history: History) -> Deletion | None:
-    """What to remember of a vault or a KMS key. A new one under its name would look like the old."""
+    """What to remember of a thing that can be recovered. A new one under its name would look like the old."""
     deployed, component = loss.deployed, loss.component
-    names = history.names.names_of(component.type, component.name)
-    if deployed.type == holders.VAULT:
-        days, address = deployed.inputs["properties"]["softDeleteRetentionInDays"], deployed.id
-    elif loss.holder.section == "kmsKeys":
-        days = deployed.inputs.get("deletionWindowInDays") or _DEFAULT_KMS_WINDOW_DAYS
-        address = deployed.outputs["arn"]
-        # A replica is found by its key's id, which it shares.
-        names = [] if loss.holder.part else [*names, *component.outputs.get("aliases", ())]
-    else:
+    if (recovery := facts_of(deployed.type).recovery) is None:
         return None
-    until = datetime.now(UTC).replace(microsecond=0) + timedelta(days=days)
+    names = history.names.names_of(component.type, component.name)
+    if loss.holder.part:
+        # A part, such as a key's replica, is found by the id that it shares with its entry.
+        names = []
+    elif recovery.aliases_output:
+        names = [*names, *component.outputs.get(recovery.aliases_output, ())]
+    days: Any = deployed.inputs
+    for key in recovery.days_input.split("."):
+        days = days.get(key) or {}
+    address = deployed.outputs[recovery.address_output] if recovery.address_output else deployed.id
+    until = datetime.now(UTC).replace(microsecond=0) + timedelta(days=days or recovery.default_days)
     return Deletion(
         kind=component.type, names=names, type=deployed.type, id=deployed.id, address=address, until=until
     )

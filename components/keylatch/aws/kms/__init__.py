@@ -17,4 +17,5 @@ FEATURE = Feature(
         "keylatch:aws:KmsGrantPreflight": "keylatch.aws.kms.handlers.preflight:KmsGrantPreflight",
     },
     mocks="keylatch.aws.kms.mocks",
+    facts="keylatch.aws.kms.facts:FACTS",
 )

@@ -10,4 +10,5 @@ FEATURE = Feature(
         "keylatch:aws:MailGate": "keylatch.aws.mail.handlers:MailGate",
     },
     mocks="keylatch.aws.mail.mocks",
+    facts="keylatch.aws.mail.facts:FACTS",
 )

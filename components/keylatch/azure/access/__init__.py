@@ -12,4 +12,5 @@ FEATURE = Feature(
         "keylatch:azure:AuthorizationGate": "keylatch.azure.access.handlers:AuthorizationGate",
     },
     mocks="keylatch.azure.access.mocks",
+    facts="keylatch.azure.access.facts:FACTS",
 )

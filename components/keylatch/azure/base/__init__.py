@@ -9,4 +9,5 @@ FEATURE = Feature(
         "keylatch:azure:findRegion": "keylatch.azure.base.handlers:FindRegion",
     },
     mocks="keylatch.azure.base.mocks",
+    facts="keylatch.azure.base.facts:FACTS",
 )

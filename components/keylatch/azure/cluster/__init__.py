@@ -13,4 +13,5 @@ FEATURE = Feature(
         "keylatch:azure:ScaleSetGate": "keylatch.azure.cluster.handlers.scale_sets:ScaleSetGate",
     },
     mocks="keylatch.azure.cluster.mocks",
+    facts="keylatch.azure.cluster.facts:FACTS",
 )

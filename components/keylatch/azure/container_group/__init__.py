@@ -13,4 +13,5 @@ FEATURE = Feature(
         ),
     },
     mocks="keylatch.azure.container_group.mocks",
+    facts="keylatch.azure.container_group.facts:FACTS",
 )

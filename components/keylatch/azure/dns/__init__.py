@@ -8,4 +8,5 @@ FEATURE = Feature(
         "keylatch:azure:findDnsZone": "keylatch.azure.dns.handlers:FindDnsZone",
     },
     mocks="keylatch.azure.dns.mocks",
+    facts="keylatch.azure.dns.facts:FACTS",
 )

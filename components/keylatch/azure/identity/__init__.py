@@ -10,4 +10,5 @@ FEATURE = Feature(
         "keylatch:azure:findIdentity": "keylatch.azure.identity.handlers:FindIdentity",
     },
     mocks="keylatch.azure.identity.mocks",
+    facts="keylatch.azure.identity.facts:FACTS",
 )

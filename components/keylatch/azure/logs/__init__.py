@@ -11,4 +11,5 @@ FEATURE = Feature(
         "keylatch:azure:WorkspaceKey": "keylatch.azure.logs.handlers:WorkspaceKey",
     },
     mocks="keylatch.azure.logs.mocks",
+    facts="keylatch.azure.logs.facts:FACTS",
 )

@@ -11,4 +11,5 @@ FEATURE = Feature(
         "keylatch:azure:findSubnet": "keylatch.azure.network.handlers:FindSubnet",
     },
     mocks="keylatch.azure.network.mocks",
+    facts="keylatch.azure.network.facts:FACTS",
 )

@@ -12,4 +12,5 @@ FEATURE = Feature(
         "keylatch:azure:PostgresReadyGate": "keylatch.azure.postgres.handlers.server:PostgresReadyGate",
     },
     mocks="keylatch.azure.postgres.mocks",
+    facts="keylatch.azure.postgres.facts:FACTS",
 )

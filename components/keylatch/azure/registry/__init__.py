@@ -10,4 +10,5 @@ FEATURE = Feature(
         "keylatch:azure:findRegistry": "keylatch.azure.registry.handlers:FindRegistry",
     },
     mocks="keylatch.azure.registry.mocks",
+    facts="keylatch.azure.registry.facts:FACTS",
 )

@@ -12,4 +12,5 @@ FEATURE = Feature(
         "keylatch:azure:StorageAccountKey": "keylatch.azure.storage.handlers:StorageAccountKey",
     },
     mocks="keylatch.azure.storage.mocks",
+    facts="keylatch.azure.storage.facts:FACTS",
 )

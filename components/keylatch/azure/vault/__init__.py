@@ -24,4 +24,5 @@ FEATURE = Feature(
         "keylatch:azure:VaultDeployerGate": "keylatch.azure.vault.handlers.worker:VaultDeployerGate",
     },
     mocks="keylatch.azure.vault.mocks",
+    facts="keylatch.azure.vault.facts:FACTS",
 )

@@ -10,4 +10,5 @@ FEATURE = Feature(
         "keylatch:azure:findVpnGateway": "keylatch.azure.vpn.handlers:FindVpnGateway",
     },
     mocks="keylatch.azure.vpn.mocks",
+    facts="keylatch.azure.vpn.facts:FACTS",
 )

@@ -7,6 +7,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from keylatch.aws.client import errors
+from keylatch.aws.kms.facts import KMS_KEY
 from keylatch.aws.kms.spec import KMS_KEYS
 from keylatch.aws.mail.spec import MAIL_FEEDBACK
 from keylatch.cli.aws_calls import AwsCalls, aws_setting
@@ -16,11 +17,11 @@ from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, unexplained
 from keylatch.cli.doctor.state import State
 from keylatch.core.arns import Arn
 from keylatch.core.errors import Failure
+from keylatch.core.facts import facts_of
 from keylatch.core.ownership import STACK_TAG
 from keylatch.stack.config import Config
 from keylatch.stack.model import Stack
 
-_IN_A_KEY = "the only key to encrypted data"
 # AWS refuses a request from a clock that is further off than this.
 _CLOCK_ERROR = timedelta(minutes=15)
 
@@ -69,17 +70,18 @@ class Account:
 
     def _judged_keys(self, keys: list[str]) -> Iterator[Finding]:
         """A pending create does not name its key, so every sign that a key is not that one counts."""
+        contents = facts_of(KMS_KEY).contents
         doubts = {key: self._doubt(key) for key in keys}
         for key in keys:
             region = Arn.parse(key).region
             alike = [each for each in keys if Arn.parse(each).region == region and doubts[each] is None]
             if (doubt := doubts[key]) is not None:
-                yield unexplained(key, _IN_A_KEY, doubt)
+                yield unexplained(key, contents, doubt)
             elif len(alike) > len(self._creating("Key", region)):
-                yield unexplained(key, _IN_A_KEY, "There are more such keys than the run was creating")
+                yield unexplained(key, contents, "There are more such keys than the run was creating")
             else:
                 removal = ["aws", "kms", "schedule-key-deletion", "--region", region, "--key-id", key]
-                yield Leftover(key, removal, _IN_A_KEY).tagged()
+                yield Leftover(key, removal, contents).tagged()
 
     def _doubt(self, key: str) -> str | None:
         """None if an interrupted create may have made it. Empty if there was none."""

@@ -4,30 +4,14 @@ from collections.abc import Callable, Iterator
 
 from botocore.exceptions import ClientError
 
+from keylatch.aws.base.facts import ROLE, ROLE_POLICY
+from keylatch.aws.kms.facts import ALIAS, GRANT
+from keylatch.aws.mail.facts import DOMAIN
 from keylatch.cli.aws_calls import AwsCalls
 from keylatch.cli.doctor.findings import Finding, unless_it_fails, warning
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, someone_elses
 from keylatch.cli.doctor.state import State
 from keylatch.core.arns import Arn
-
-ALIAS = "aws:kms/alias:Alias"
-GRANT = "aws:kms/grant:Grant"
-DOMAIN = "aws:ses/domainIdentity:DomainIdentity"
-ROLE = "aws:iam/role:Role"
-ROLE_POLICY = "aws:iam/rolePolicy:RolePolicy"
-TAGGED = (
-    "aws:kms/externalKey:ExternalKey",
-    "aws:kms/key:Key",
-    "aws:kms/replicaExternalKey:ReplicaExternalKey",
-    "aws:kms/replicaKey:ReplicaKey",
-    "aws:sns/topic:Topic",
-)
-WRITTEN_OVER = (
-    "aws:ses/identityNotificationTopic:IdentityNotificationTopic",
-    "aws:ses/mailFrom:MailFrom",
-    "aws:sns/topicPolicy:TopicPolicy",
-)
-"""Settings of something else, so creating one again only sets it again."""
 
 
 class AwsLeftovers:
@@ -36,8 +20,7 @@ class AwsLeftovers:
 
     def findings(self) -> Iterator[Finding]:
         for pending in self._state.creating("aws"):
-            is_listed = pending.type in TAGGED and pending.is_tagged
-            if not is_listed and pending.type not in WRITTEN_OVER:
+            if pending.needs_look_up:
                 ask = "Run this as whoever deploys the stack."
                 yield from unless_it_fails(self._look_for(pending), f"whether {pending.name} was made", ask)
 

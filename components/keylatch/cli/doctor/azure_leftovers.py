@@ -1,13 +1,14 @@
 """What interrupted runs left in Azure: found by the stack's tag, or by the inputs of a pending create."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from keylatch.azure.client.arm import Json
-from keylatch.cli.doctor import azure_types as types
+from keylatch.azure.vault.facts import ACCESS_POLICY
 from keylatch.cli.doctor.azure_subscription import Subscription
 from keylatch.cli.doctor.findings import Finding, ok, unless_it_fails
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, someone_elses, unexplained
+from keylatch.core.facts import Tagged, Untagged, described_types, facts_of
 from keylatch.core.ownership import STACK_TAG
 
 _CANARY = "/diskencryptionsets/keylatch-canary-"
@@ -20,30 +21,29 @@ class AzureLeftovers:
 
     def findings(self, tags: list[str], ask: str) -> Iterator[Finding]:
         for pending in self._state.creating("azure-native"):
-            is_listed = _token(pending) in types.TAGGED and pending.is_tagged
-            if not is_listed and _token(pending) not in types.WRITTEN_OVER:
+            if pending.needs_look_up:
                 yield from unless_it_fails(self._untagged(pending), f"whether {pending.name} was made", ask)
         yield from unless_it_fails(self._tagged(tags), "what earlier runs left", ask)
 
     def _untagged(self, pending: PendingCreate) -> Iterator[Finding]:
-        kind = types.UNTAGGED.get(_token(pending))
-        path = kind and self._address(kind.path, pending)
-        if not (kind and path):
+        facts = facts_of(pending.type)
+        kind = facts.leftover
+        if not (isinstance(kind, Untagged) and (path := self._address(kind.path, pending))):
             yield pending.not_checked()
             return
         found = self._calls.attempt(path, lambda: self._calls.azure.arm.find(path, kind.api_version))
         if found is None:
             return
-        if _token(pending) == types.ACCESS_POLICY:
+        if pending.type == ACCESS_POLICY:
             yield from self._access_policy(pending, path, found)
         elif path.lower() in self._known:
             return
-        elif difference := _difference(pending.texts, found.get("properties") or {}, kind.telling):
+        elif difference := _difference(pending.texts, found.get("properties") or {}, kind.compared):
             yield someone_elses(path, difference, pending)
         else:
             removal = ["az", "resource", "delete", "--ids", path, "--api-version", kind.api_version]
             adoption = self._adoption(pending, path)
-            left = Leftover(path, removal, kind.holds, adoption, may_be_older=not self._is_in_own(path))
+            left = Leftover(path, removal, facts.contents, adoption, may_be_older=not self._is_in_own(path))
             yield left.interrupted(stops_up=True)
 
     def _access_policy(self, pending: PendingCreate, vault_id: str, vault: Json) -> Iterator[Finding]:
@@ -75,7 +75,9 @@ class AzureLeftovers:
             query = {"$filter": f"tagName eq '{STACK_TAG}' and tagValue eq '{tag}'"}
             tagged += self._subscription.each("the tagged resources", "resources", query)
         pending = {self._id_of(each): each for each in self._state.creating("azure-native")}
-        reported = {found for found, each in pending.items() if _token(each) in types.UNTAGGED}
+        reported = {
+            found for found, each in pending.items() if isinstance(facts_of(each.type).leftover, Untagged)
+        }
         strays = [
             each["id"]
             for each in tagged
@@ -87,25 +89,23 @@ class AzureLeftovers:
         ]
         occupied = self._known | {each["id"].lower() for each in tagged}
         for stray in strays:
-            holds, being_made = types.CONTENTS.get(_collection(stray), ""), pending.get(stray.lower())
+            contents, being_made = _contents(stray), pending.get(stray.lower())
             if being_made is None and _CANARY not in stray.lower():
-                yield unexplained(stray, holds)
+                yield unexplained(stray, contents)
             # Nothing is put in a resource before it has been recorded.
             elif any(each.startswith(f"{stray.lower()}/") for each in occupied):
-                yield unexplained(stray, holds, "There are resources in it, so it is older than the run")
+                yield unexplained(stray, contents, "There are resources in it, so it is older than the run")
             else:
                 adoption = self._adoption(being_made, stray) if being_made else []
-                yield Leftover(stray, _removal(stray), holds, adoption).tagged()
+                yield Leftover(stray, _removal(stray), contents, adoption).tagged()
         if not strays:
             yield ok("Nothing carries this stack's tag without being in its state.")
 
     def _id_of(self, pending: PendingCreate) -> str:
-        """In lower case. Empty where nothing rests on knowing it."""
-        token = _token(pending)
-        if token in types.TAGGED:
-            return self._address(types.TAGGED[token], pending).lower()
-        if token in types.UNTAGGED and token != types.ACCESS_POLICY:
-            return self._address(types.UNTAGGED[token].path, pending).lower()
+        """In lower case. Empty if the type has no id of its own that is known in advance."""
+        kind = facts_of(pending.type).leftover
+        if isinstance(kind, Tagged | Untagged) and pending.type != ACCESS_POLICY:
+            return self._address(kind.path, pending).lower()
         return ""
 
     def _address(self, path: str, pending: PendingCreate) -> str:
@@ -119,7 +119,7 @@ class AzureLeftovers:
             return ""
 
     def _adoption(self, pending: PendingCreate, resource_id: str) -> list[str]:
-        is_kept = _token(pending) in types.KEPT and not self._state.has_record_of(pending)
+        is_kept = facts_of(pending.type).prefer_import and not self._state.has_record_of(pending)
         return pending.adoption(resource_id) if is_kept else []
 
     def _is_in_own(self, resource_id: str) -> bool:
@@ -135,15 +135,20 @@ class AzureLeftovers:
         return any(resource_id.lower().startswith(f"{each}/") for each in made if "/providers/" in each)
 
 
-def _token(pending: PendingCreate) -> str:
-    return pending.type.partition(":")[2]
+def _contents(resource_id: str) -> str:
+    """What a tagged resource may contain."""
+    for each in described_types().values():
+        path = each.leftover.path if isinstance(each.leftover, Tagged) else ""
+        if path and _collection(path) == _collection(resource_id):
+            return each.contents
+    return ""
 
 
 def _collection(resource_id: str) -> str:
     return resource_id.lower().split("/")[-2]
 
 
-def _difference(sent: Mapping[str, str], stored: Json, names: tuple[str, ...]) -> str:
+def _difference(sent: Mapping[str, str], stored: Json, names: Sequence[str]) -> str:
     for name in names:
         if name in sent and stored.get(name) and str(stored[name]).lower() != sent[name].lower():
             return f"its {name} is {stored[name]}, and the run sent {sent[name]}"

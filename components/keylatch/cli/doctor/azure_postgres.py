@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from keylatch.azure.postgres.client import Servers
+from keylatch.azure.postgres.facts import SERVER
 from keylatch.azure.postgres.spec import SERVERS
 from keylatch.cli.doctor.azure_subscription import Subscription
 from keylatch.cli.doctor.findings import Finding, ok, problem
@@ -10,7 +11,7 @@ from keylatch.core.azure_clouds import location_name
 
 
 def postgres_offer(subscription: Subscription, location: str) -> Iterator[Finding]:
-    deployed = subscription.state.outputs_of("azure-native:dbforpostgresql:Server")
+    deployed = subscription.state.outputs_of(SERVER)
     entries = subscription.stack[SERVERS].items()
     if not location or all({entry, each.first_name(entry)} & deployed.keys() for entry, each in entries):
         return

@@ -8,6 +8,9 @@ from keylatch.azure.access.settings import DEPLOYERS
 from keylatch.azure.client.arm import RESOURCES_API, Json
 from keylatch.azure.client.authorization import Assignment, Operation
 from keylatch.azure.client.sign_in import Caller
+from keylatch.azure.identity.facts import IDENTITY
+from keylatch.azure.network.facts import PRIVATE_ENDPOINT
+from keylatch.azure.resource_group.facts import GROUP
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
 from keylatch.azure.subscription.spec import FEATURES
 from keylatch.azure.vault.needs import vault_access
@@ -15,7 +18,8 @@ from keylatch.azure.vault.spec import VAULTS
 from keylatch.cli.azure_calls import AzureCalls
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.state import State
-from keylatch.core.references import IDENTITY_TYPE, VAULT_TYPE
+from keylatch.core import catalog
+from keylatch.core.facts import arm_type_of
 from keylatch.stack.config import Config
 from keylatch.stack.model import Stack
 
@@ -24,18 +28,17 @@ ROLE_ADMINISTRATOR = "Role Based Access Control Administrator"
 _CREATE_GROUPS = "Microsoft.Resources/subscriptions/resourceGroups/write"
 _REGISTER_FEATURES = "Microsoft.Features/providers/features/register/action"
 
-TYPES_BY_SECTION = {
-    "network": ("Microsoft.Network/virtualNetworks",),
-    "identities": (IDENTITY_TYPE,),
-    "vaults": (VAULT_TYPE,),
-    "log_workspaces": ("Microsoft.OperationalInsights/workspaces",),
-    "storage_accounts": ("Microsoft.Storage/storageAccounts",),
-    "registries": ("Microsoft.ContainerRegistry/registries",),
-    "container_groups": ("Microsoft.ContainerInstance/containerGroups",),
-    "clusters": ("Microsoft.ContainerService/managedClusters", IDENTITY_TYPE),
-    "postgres": ("Microsoft.DBforPostgreSQL/flexibleServers",),
-    "vpn": ("Microsoft.Network/virtualNetworkGateways",),
-}
+
+def _arm_types(stack: Stack) -> list[str]:
+    """Those that the stack file is sure to create."""
+    tokens = {IDENTITY} if vault_access(stack) else set()
+    if any(each.private_endpoint for each in stack[VAULTS].values()):
+        tokens.add(PRIVATE_ENDPOINT)
+    for feature in catalog.features():
+        if feature.section and feature.facts:
+            section, facts = catalog.load(feature.section, feature.facts)
+            tokens.update(facts.always_creates if stack[section] else ())
+    return sorted(map(arm_type_of, tokens))
 
 
 class Subscription:
@@ -43,14 +46,7 @@ class Subscription:
         self.calls, self.stack, self.state = AzureCalls(config), stack, state
         self._project = config.project
         self._assignments: dict[str, Sequence[Assignment]] = {}
-        own = (each for field, types in TYPES_BY_SECTION.items() if getattr(stack, field) for each in types)
-        made_along = {
-            IDENTITY_TYPE: bool(vault_access(stack)),
-            "Microsoft.Network/privateEndpoints": any(
-                each.private_endpoint for each in stack[VAULTS].values()
-            ),
-        }
-        self._types = sorted({*own, *(each for each, is_made in made_along.items() if is_made)})
+        self._types = _arm_types(stack)
 
     @property
     def id(self) -> str:
@@ -151,7 +147,7 @@ class Subscription:
 
     def _group_id(self) -> str | None:
         """The stack's resource group, if it exists."""
-        made = self.state.outputs_of("azure-native:resources:ResourceGroup").values()
+        made = self.state.outputs_of(GROUP).values()
         name = self.stack[RESOURCE_GROUP].existing_name or next((each["name"] for each in made), None)
         group = f"{self.id}/resourceGroups/{name}"
         find = self.calls.azure.arm.find

@@ -9,6 +9,7 @@ from keylatch.azure.client.arm import VAULTS_API
 from keylatch.azure.client.errors import Rejection, connection_problem
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
 from keylatch.azure.vault.client.objects import OBJECTS
+from keylatch.azure.vault.facts import FACTS, VAULT
 from keylatch.azure.vault.handlers.closed_vault import WAYS_IN
 from keylatch.azure.vault.handlers.look_ups import FindVault
 from keylatch.azure.vault.handlers.name import VaultNameClaim
@@ -24,8 +25,6 @@ from keylatch.core.errors import Refusal
 from keylatch.core.ownership import OwnershipTags
 from keylatch.core.references import VAULT_TYPE, ObjectKind
 
-_VAULT = "azure-native:keyvault:Vault"
-_COMPONENT = "keylatch:azure:KeyVault"
 _CHANGE_POLICIES = f"{VAULT_TYPE}/accessPolicies/write"
 _ASK_FOR_READER = "Ask for Reader on the subscription."
 
@@ -37,9 +36,9 @@ class VaultChecks:
 
     def findings(self) -> Iterator[Finding]:
         state = self._subscription.state
-        deployed = state.outputs_of(_VAULT)
+        deployed = state.outputs_of(VAULT)
         for entry, settings in self._stack[VAULTS].items():
-            names = (state.pulumi_name(_COMPONENT, each) for each in (entry, settings.first_name(entry)))
+            names = (state.pulumi_name(FACTS.component, each) for each in (entry, settings.first_name(entry)))
             held = next(filter(None, map(deployed.get, names)), None)
             check = self._deployed(entry, settings, held["id"]) if held else self._planned(entry, settings)
             yield from unless_it_fails(check, f"the vault {entry}", _ASK_FOR_READER)
@@ -72,7 +71,7 @@ class VaultChecks:
     def _was_being_created(self, entry: str) -> bool:
         """Then its name may be taken by the vault itself, which is reported as a leftover."""
         pending = self._subscription.state.creating("azure-native")
-        return any((each.type, each.name) == (_VAULT, entry) for each in pending)
+        return any((each.type, each.name) == (VAULT, entry) for each in pending)
 
     def _name(self, entry: str, name: str, recover: bool) -> Finding:
         group = self._stack[RESOURCE_GROUP]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from keylatch.aws.kms import facts as kms_facts
 from keylatch.aws.kms.rules import DEFAULT_DESCRIPTION, recovery_command
 from keylatch.aws.kms.spec import KMS_KEYS
 from keylatch.azure.vault.spec import VAULTS
@@ -43,7 +44,7 @@ def _made_alike_since(key: Json, stack: Stack, state: State) -> Iterator[str]:
     if not state.began_before(key["CreationDate"]):
         return
     for entry, settings in stack[KMS_KEYS].items():
-        made = state.entry_created("keylatch:aws:KmsKey", entry)
+        made = state.entry_created(kms_facts.FACTS.component, entry)
         is_alike = (settings.description or DEFAULT_DESCRIPTION, settings.spec) == (
             key.get("Description"),
             key["KeySpec"],

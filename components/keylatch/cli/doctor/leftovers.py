@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keylatch.cli.doctor.findings import Finding, problem, warning
+from keylatch.core.facts import Overwritten, Tagged, facts_of
 from keylatch.core.ownership import STACK_TAG
 
 _TAGGED = "carries this stack's tag and is not in its state."
@@ -39,9 +40,12 @@ class PendingCreate:
         return {name: value for name, value in self.inputs.items() if isinstance(value, str)}
 
     @property
-    def is_tagged(self) -> bool:
-        """The stack file's resources are. A program of one's own passes its own tags."""
-        return STACK_TAG in (self.inputs.get("tags") or {})
+    def needs_look_up(self) -> bool:
+        """Whether it may have left something that the search by the stack's tag does not find."""
+        kind = facts_of(self.type).leftover
+        # A resource that a program declares with the provider's own class may lack the tag.
+        is_found_by_tag = isinstance(kind, Tagged) and STACK_TAG in (self.inputs.get("tags") or {})
+        return not is_found_by_tag and not isinstance(kind, Overwritten)
 
     @property
     def region(self) -> str | None:
@@ -67,7 +71,7 @@ class PendingCreate:
 class Leftover:
     id: str
     removal: Sequence[str]
-    holds: str = ""
+    contents: str = ""
     """What would be lost with it."""
     adoption: Sequence[str] = ()
     """The command that keeps it, where that is the better choice."""
@@ -89,8 +93,8 @@ class Leftover:
         lines = []
         if self.may_be_older:
             lines.append("It may have been there before, and be someone else's: ask whoever owns its parent.")
-        if self.holds:
-            lines.append(f"It may hold {self.holds}, which would be lost with it.")
+        if self.contents:
+            lines.append(f"It may contain {self.contents}, which would be lost with it.")
         if self.adoption:
             lines.append(
                 f"Better keep it, and see that `up` does not replace it: {shlex.join(self.adoption)}"
@@ -99,13 +103,13 @@ class Leftover:
         return "\n".join(lines)
 
 
-def unexplained(resource_id: str, holds: str = "", doubt: str = "") -> Finding:
+def unexplained(resource_id: str, contents: str = "", doubt: str = "") -> Finding:
     """The tag proves nothing alone: a stack of the same name in another backend sets the same one."""
     return warning(
         f"{resource_id} {_TAGGED} {doubt or 'The state notes no run that was creating it'}.",
         "It may be in use: by a stack of this name in another backend, or since it was taken out of the "
         "state. Check `pulumi whoami --verbose`, and find out whose it is before you delete it."
-        + (f"\nIt may hold {holds}, which would be lost with it." if holds else ""),
+        + (f"\nIt may contain {contents}, which would be lost with it." if contents else ""),
     )
 
 

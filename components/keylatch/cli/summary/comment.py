@@ -10,6 +10,7 @@ from keylatch.cli.summary.losses import cut_offs, data_losses
 from keylatch.cli.summary.markdown import block, code, series
 from keylatch.cli.summary.picture import picture
 from keylatch.cli.summary.preview import Diagnostic, Preview, Step, name_of
+from keylatch.core.facts import feature_facts
 from keylatch.core.wire import WILL_REMOVE
 
 MAX_BYTES = 64_000
@@ -17,21 +18,6 @@ MAX_BYTES = 64_000
 
 _OPS = ("delete", "replace", "update", "create", "import")
 _FEW = 12
-_AWAITED = {
-    "AccessPolicyGate": "the access policy is in force",
-    "ContainersRunningGate": "the containers run",
-    "KmsAliasGate": "the aliases lead to the key",
-    "KmsGrantGate": "the key lists the grant",
-    "KmsKeyGate": "the key is in the state asked for",
-    "KmsPolicyGate": "KMS returns the policy",
-    "MailGate": "SES can publish to the topic",
-    "PostgresReadyGate": "the server is ready",
-    "PrincipalsGate": "IAM knows the principals",
-    "RoleGate": "the role is in force",
-    "ScaleSetGate": "the scale sets have their identity",
-    "VaultDeployerGate": "the deployer can use the vault",
-    "VaultNameGate": "the vault's name resolves",
-}
 
 
 @dataclass(frozen=True)
@@ -136,7 +122,8 @@ def _messages(diagnostics: Sequence[Diagnostic]) -> list[str]:
 
 
 def _gate(step: Step) -> str:
-    awaited = f"until {_AWAITED[step.kind]}" if step.kind in _AWAITED else code(step.kind)
+    goal = next((facts.gates[step.type] for facts in feature_facts() if step.type in facts.gates), None)
+    awaited = f"until {goal}" if goal else code(step.kind)
     owner = ". **Another team must grant this**" if step.state.value("external") is True else ""
     return f"{code(step.name)}: {awaited}{owner}"
 

@@ -1,4 +1,4 @@
-"""What each kind of grant allows.
+"""What each kind of grant allows, and which networks a firewall admits.
 
 A first preview knows no ids, so grants are read from their Pulumi names, which are public API.
 """
@@ -7,14 +7,19 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from keylatch.aws.kms.facts import GRANT
 from keylatch.azure import roles as resource_roles
 from keylatch.azure import roles as vault_access
+from keylatch.azure.access.facts import ROLE_ASSIGNMENT
 from keylatch.azure.cluster import rules as clusters
+from keylatch.azure.identity.facts import FEDERATED_CREDENTIAL
+from keylatch.azure.postgres.facts import ADMINISTRATOR
 from keylatch.azure.roles import Role
+from keylatch.azure.vault.facts import ACCESS_POLICY
 from keylatch.cli.summary.access import Access, Difference
-from keylatch.cli.summary.firewalls import FIREWALLS, firewall_access
 from keylatch.cli.summary.markdown import code
 from keylatch.cli.summary.preview import State, Step, name_of, type_of
+from keylatch.core.facts import Firewall, facts_of
 from keylatch.core.references import ObjectKind
 
 _KINDS = "|".join(ObjectKind)
@@ -55,7 +60,7 @@ def grant_changes(changes: Iterable[Step]) -> Difference:
     before: list[Access] = []
     after: list[Access] = []
     for step in changes:
-        if read := _READERS.get(step.type):
+        if read := _firewall if facts_of(step.type).firewall else _READERS.get(step.type):
             before += read(step, step.old_state) if step.old_state else ()
             after += read(step, step.new_state) if step.new_state and step.op != "delete" else ()
     return Difference.between(before, after)
@@ -136,6 +141,32 @@ def _kms_grant(step: Step, state: State) -> Iterator[Access]:
         yield Access.to_call(f"kms:{operation}", f"the KMS key {key}", who, terms)
 
 
+def _firewall(step: Step, state: State) -> Iterator[Access]:
+    """Only an update counts: a new resource opens nothing that was closed."""
+    if step.op == "update" and (firewall := facts_of(step.type).firewall):
+        for network in _admitted_networks(firewall, state):
+            yield Access(f"{firewall.subject} {code(step.name.removesuffix('-'))}", network, "reach")
+
+
+def _admitted_networks(firewall: Firewall, state: State) -> list[str]:
+    switch, closed = firewall.closed_by
+    if str(state.value(switch)).lower() == closed:
+        return []
+    listed = [each for path, field in firewall.rules.items() for each in _listed(state, path, field)]
+    is_open = state.text(firewall.default_action) != "Deny" if firewall.default_action else not listed
+    return ["every network", *listed] if is_open else listed
+
+
+def _listed(state: State, path: str, field: str) -> list[str]:
+    """A list that is itself unknown counts as one network."""
+    found = state.value(path) or []
+    texts = (
+        State(inputs={"rule": rule}).text(f"rule.{field}" if field else "rule")
+        for rule in (found if isinstance(found, list) else [None])
+    )
+    return [code(text) if text else "a network that the preview does not name" for text in texts]
+
+
 def _without_defaults(constraints: object) -> object:
     first = constraints[0] if isinstance(constraints, list) else constraints
     return {k: v for k, v in first.items() if v and k != "__defaults"} if isinstance(first, dict) else first
@@ -164,13 +195,12 @@ def _described(state: State, path: str, *, by_origin: bool = False) -> str:
 
 
 _READERS: Mapping[str, Callable[[Step, State], Iterable[Access]]] = {
-    "aws:kms/grant:Grant": _kms_grant,
-    "azure-native:authorization:RoleAssignment": _role_assignment,
+    GRANT: _kms_grant,
+    ROLE_ASSIGNMENT: _role_assignment,
     "azure-native:dbforpostgresql:Administrator": _database_administrator,
-    "azure-native:dbforpostgresql:AdministratorsMicrosoftEntra": _database_administrator,
-    "azure-native:keyvault:AccessPolicy": _access_policy,
-    "azure-native:managedidentity:FederatedIdentityCredential": _federated_credential,
+    ADMINISTRATOR: _database_administrator,
+    ACCESS_POLICY: _access_policy,
+    FEDERATED_CREDENTIAL: _federated_credential,
     "keylatch:azure:ClusterCreatorGrant": _cluster_creator_grant,
     "keylatch:azure:VaultCreatorGrant": _creator_grant,
-    **dict.fromkeys(FIREWALLS, firewall_access),
 }

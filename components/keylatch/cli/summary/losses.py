@@ -1,47 +1,10 @@
-"""The changes that lose data, or cut off all who use something."""
+"""The changes that lose data, keep it for a shorter time, or cut off all who use something."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 
 from keylatch.cli.summary.markdown import code, series
 from keylatch.cli.summary.preview import UNKNOWN, State, Step
-from keylatch.cli.summary.retention import shortened_retentions
-
-_KMS_KEY = ("KMS key", "What it encrypted cannot be read once it is gone.")
-_VAULT_KEY = ("Key", "What it encrypted cannot be read without it.")
-_SECRET = ("Secret", "Its value is lost.")
-_KMS_REPLICA = ("KMS replica", "Its region can no longer decrypt with it.")
-
-HOLDS_DATA: Mapping[str, tuple[str, str]] = {
-    "aws:kms/externalKey:ExternalKey": _KMS_KEY,
-    "aws:kms/key:Key": _KMS_KEY,
-    "aws:kms/replicaExternalKey:ReplicaExternalKey": _KMS_REPLICA,
-    "aws:kms/replicaKey:ReplicaKey": _KMS_REPLICA,
-    "azure-native:compute:Disk": ("Disk", "Its contents are lost."),
-    "azure-native:containerregistry:Registry": ("Registry", "Its images are lost."),
-    "azure-native:containerservice:ManagedCluster": ("Cluster", "Its workloads and their disks are lost."),
-    "azure-native:dbforpostgresql:Database": ("Database", "Its tables are lost."),
-    "azure-native:dbforpostgresql:Server": ("Database server", "Its databases are lost."),
-    "azure-native:keyvault:Key": _VAULT_KEY,
-    "azure-native:keyvault:Secret": _SECRET,
-    "azure-native:keyvault:Vault": ("Vault", "Its keys, secrets and certificates go with it."),
-    "azure-native:operationalinsights:Workspace": ("Log workspace", "Its logs are lost."),
-    "azure-native:resources:ResourceGroup": ("Resource group", "Everything in it goes with it."),
-    "azure-native:storage:BlobContainer": ("Blob container", "Its blobs are lost."),
-    "azure-native:storage:FileShare": ("File share", "Its files are lost."),
-    "azure-native:storage:StorageAccount": ("Storage account", "Its blobs and files are lost."),
-    "keylatch:azure:VaultCertificate": ("Certificate", "Its private key is lost."),
-    "keylatch:azure:VaultKey": _VAULT_KEY,
-    "keylatch:azure:VaultSecret": _SECRET,
-}
-"""By type: what to call it, and what its end means."""
-
-_HOLDS_ACCESS: Mapping[str, tuple[str, str]] = {
-    "aws:iam/role:Role": ("Role", "Policies and grants that name it stop working."),
-    "azure-native:managedidentity:UserAssignedIdentity": (
-        "Identity",
-        "Grants made to it outside this stack stop working.",
-    ),
-}
+from keylatch.core.facts import Retention, TypeFacts, facts_of
 
 # A preview made with --show-secrets marks no secret, so a value is shown only where it cannot be one.
 _PLAIN = frozenset(
@@ -56,28 +19,32 @@ _PLAIN = frozenset(
 
 def data_losses(changes: Iterable[Step]) -> list[str]:
     steps = list(changes)
-    return [*_ends(steps, HOLDS_DATA), *shortened_retentions(steps)]
+    return [*_removals(steps, lambda facts: facts.data_loss), *_shortened_retentions(steps)]
 
 
 def cut_offs(changes: Iterable[Step]) -> list[str]:
-    """Identities that end, and keys and secrets that are switched off."""
+    """Identities that are deleted, and keys and secrets that are switched off."""
     steps = list(changes)
     disabled = (
-        f"{HOLDS_DATA[step.type][0]} {code(step.name)} is **disabled**. Nobody can use it."
+        f"{_subject(step)} is **disabled**. Nobody can use it."
         for step in steps
-        if step.type in HOLDS_DATA and _is_disabled(step)
+        if facts_of(step.type).data_loss and _is_disabled(step)
     )
-    return [*_ends(steps, _HOLDS_ACCESS), *disabled]
+    return [*_removals(steps, lambda facts: facts.access_loss), *disabled]
 
 
-def _ends(changes: Iterable[Step], types: Mapping[str, tuple[str, str]]) -> Iterator[str]:
+def _subject(step: Step) -> str:
+    noun = facts_of(step.type).noun
+    # A name that ends in a hyphen gets the provider's suffix.
+    return f"{noun[:1].upper()}{noun[1:]} {code(step.name.removesuffix('-'))}"
+
+
+def _removals(changes: Iterable[Step], loss_of: Callable[[TypeFacts], str]) -> Iterator[str]:
     for step in changes:
-        old = step.old_state or State()
-        if step.type in types and step.op in ("delete", "replace") and not old.retain_on_delete:
-            noun, meaning = types[step.type]
-            fate = "**deleted**" if step.op == "delete" else f"**replaced**{_because(step, old)}"
-            # A name that ends in a hyphen awaits the provider's suffix.
-            yield f"{noun} {code(step.name.removesuffix('-'))} is {fate}. {meaning}"
+        old, loss = step.old_state or State(), loss_of(facts_of(step.type))
+        if loss and step.op in ("delete", "replace") and not old.retain_on_delete:
+            outcome = "**deleted**" if step.op == "delete" else f"**replaced**{_because(step, old)}"
+            yield f"{_subject(step)} is {outcome}. {loss}"
 
 
 def _because(step: Step, old: State) -> str:
@@ -100,3 +67,25 @@ def _is_disabled(step: Step) -> bool:
         old is not None and old.value(flag) is not False and step.state.value(flag) is False
         for flag in ("enabled", "isEnabled")
     )
+
+
+def _shortened_retentions(changes: Iterable[Step]) -> Iterator[str]:
+    for step in changes:
+        if step.op != "update" or step.old_state is None:
+            continue
+        for kept in facts_of(step.type).retentions:
+            old, new = _days(kept, step.old_state), _days(kept, step.state)
+            if not isinstance(old, int | float):
+                continue
+            subject = f"{code(step.name.removesuffix('-'))} keeps {kept.what} for"
+            if new == UNKNOWN:
+                yield f"{subject} a time that only `up` knows, which **may be shorter** than {old:g} days."
+            elif isinstance(new, int | float) and new < old:
+                yield f"{subject} a **shorter** time: {new:g} days in place of {old:g}. {kept.loss}"
+
+
+def _days(retention: Retention, state: State) -> object:
+    if retention.switch and state.value(retention.switch) is False:
+        return 0
+    found = state.value(retention.path)
+    return retention.default if found is None else found

@@ -1,0 +1,49 @@
+"""What Keylatch's checks and commands know of KMS keys."""
+
+from dataclasses import replace
+
+from keylatch.core.facts import Facts, Recovery, Retention, Tagged, TypeFacts
+
+KMS_KEY = "aws:kms/key:Key"
+KMS_IMPORTED_KEY = "aws:kms/externalKey:ExternalKey"
+ALIAS = "aws:kms/alias:Alias"
+GRANT = "aws:kms/grant:Grant"
+
+_WINDOW = Retention("deletionWindowInDays", "a deleted key", "After that it cannot be restored.", default=30)
+
+_KEY = TypeFacts(
+    KMS_KEY,
+    "KMS key",
+    leftover=Tagged(),
+    contents="the only key to encrypted data",
+    data_loss="What it encrypted cannot be read once it is gone.",
+    retentions=[_WINDOW],
+    consent_key="",
+    recovery=Recovery(_WINDOW.path, _WINDOW.default, address_output="arn", aliases_output="aliases"),
+)
+_REPLICA = replace(
+    _KEY,
+    token="aws:kms/replicaKey:ReplicaKey",
+    noun="KMS replica",
+    data_loss="Its region can no longer decrypt with it.",
+    consent_key="replicas",
+    can_be_renamed=False,
+)
+
+FACTS = Facts(
+    section="kmsKeys",
+    component="keylatch:aws:KmsKey",
+    types=[
+        _KEY,
+        replace(_KEY, token=KMS_IMPORTED_KEY),
+        _REPLICA,
+        replace(_REPLICA, token="aws:kms/replicaExternalKey:ReplicaExternalKey"),
+    ],
+    gates={
+        "keylatch:aws:KmsAliasGate": "the aliases lead to the key",
+        "keylatch:aws:KmsGrantGate": "the key lists the grant",
+        "keylatch:aws:KmsKeyGate": "the key is in the state asked for",
+        "keylatch:aws:KmsPolicyGate": "KMS returns the policy",
+        "keylatch:aws:PrincipalsGate": "IAM knows the principals",
+    },
+)

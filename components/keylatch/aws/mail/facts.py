@@ -1,0 +1,16 @@
+"""What Keylatch's checks and commands know of mail feedback."""
+
+from keylatch.core.facts import Facts, Overwritten, Tagged, TypeFacts
+
+DOMAIN = "aws:ses/domainIdentity:DomainIdentity"
+TOPIC = "aws:sns/topic:Topic"
+
+FACTS = Facts(
+    types=[
+        TypeFacts(TOPIC, leftover=Tagged()),
+        TypeFacts("aws:sns/topicPolicy:TopicPolicy", leftover=Overwritten()),
+        TypeFacts("aws:ses/identityNotificationTopic:IdentityNotificationTopic", leftover=Overwritten()),
+        TypeFacts("aws:ses/mailFrom:MailFrom", leftover=Overwritten()),
+    ],
+    gates={"keylatch:aws:MailGate": "SES can publish to the topic"},
+)

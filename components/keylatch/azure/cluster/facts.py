@@ -1,0 +1,47 @@
+"""What Keylatch's checks and commands know of clusters."""
+
+from keylatch.azure.identity.facts import IDENTITY
+from keylatch.core.facts import IN_GROUP, Facts, Firewall, Tagged, TypeFacts, Untagged
+
+CLUSTER = "azure-native:containerservice:ManagedCluster"
+
+_PATH = IN_GROUP + "Microsoft.ContainerService/managedClusters/{resourceName}"
+
+FACTS = Facts(
+    section="clusters",
+    component="keylatch:azure:KubernetesCluster",
+    always_creates=[CLUSTER, IDENTITY],
+    types=[
+        TypeFacts(
+            CLUSTER,
+            "cluster",
+            leftover=Tagged(_PATH),
+            contents="workloads and their disks",
+            data_loss="Its workloads and their disks are lost.",
+            firewall=Firewall(
+                "the API server of the cluster",
+                closed_by=("apiServerAccessProfile.enablePrivateCluster", "true"),
+                rules={"apiServerAccessProfile.authorizedIPRanges": ""},
+            ),
+            consent_key="",
+        ),
+        TypeFacts(
+            "azure-native:containerservice:AgentPool",
+            leftover=Untagged(_PATH + "/agentPools/{agentPoolName}", "2025-09-01", compared=["vmSize"]),
+            contents="running pods",
+        ),
+        TypeFacts(
+            "azure-native:compute:DiskEncryptionSet",
+            leftover=Tagged(IN_GROUP + "Microsoft.Compute/diskEncryptionSets/{diskEncryptionSetName}"),
+        ),
+        TypeFacts(
+            "azure-native:monitor:DiagnosticSetting",
+            leftover=Untagged(
+                "{resourceUri}/providers/Microsoft.Insights/diagnosticSettings/{name}",
+                "2021-05-01-preview",
+                compared=["workspaceId"],
+            ),
+        ),
+    ],
+    gates={"keylatch:azure:ScaleSetGate": "the scale sets have their identity"},
+)

@@ -1,0 +1,42 @@
+"""What Keylatch's checks and commands know of networks."""
+
+from keylatch.core.facts import IN_GROUP, Facts, Tagged, TypeFacts, Untagged
+
+NETWORK = "azure-native:network:VirtualNetwork"
+PRIVATE_ENDPOINT = "azure-native:network:PrivateEndpoint"
+
+_PATH = IN_GROUP + "Microsoft.Network"
+_ENDPOINT_PATH = _PATH + "/privateEndpoints/{privateEndpointName}"
+
+FACTS = Facts(
+    always_creates=[NETWORK],
+    types=[
+        TypeFacts(NETWORK, leftover=Tagged(_PATH + "/virtualNetworks/{virtualNetworkName}")),
+        TypeFacts(
+            "azure-native:network:Subnet",
+            leftover=Untagged(
+                _PATH + "/virtualNetworks/{virtualNetworkName}/subnets/{subnetName}",
+                "2024-05-01",
+                compared=["addressPrefix"],
+            ),
+        ),
+        TypeFacts(
+            "azure-native:network:NatGateway", leftover=Tagged(_PATH + "/natGateways/{natGatewayName}")
+        ),
+        TypeFacts(
+            "azure-native:network:NetworkSecurityGroup",
+            leftover=Tagged(_PATH + "/networkSecurityGroups/{networkSecurityGroupName}"),
+        ),
+        TypeFacts(
+            "azure-native:network:PublicIPAddress",
+            leftover=Tagged(_PATH + "/publicIPAddresses/{publicIpAddressName}"),
+        ),
+        TypeFacts(PRIVATE_ENDPOINT, leftover=Tagged(_ENDPOINT_PATH)),
+        TypeFacts(
+            "azure-native:network:PrivateDnsZoneGroup",
+            leftover=Untagged(
+                _ENDPOINT_PATH + "/privateDnsZoneGroups/{privateDnsZoneGroupName}", "2024-05-01"
+            ),
+        ),
+    ],
+)

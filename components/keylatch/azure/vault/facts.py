@@ -1,0 +1,54 @@
+"""What Keylatch's checks and commands know of vaults and their objects."""
+
+from keylatch.core.facts import IN_GROUP, Facts, Firewall, Recovery, Tagged, TypeFacts, Untagged
+
+VAULT = "azure-native:keyvault:Vault"
+ACCESS_POLICY = "azure-native:keyvault:AccessPolicy"
+
+_PATH = IN_GROUP + "Microsoft.KeyVault/vaults/{vaultName}"
+_KEY_LOSS = "What it encrypted cannot be read without it."
+_SECRET_LOSS = "Its value is lost."
+
+FACTS = Facts(
+    section="vaults",
+    component="keylatch:azure:KeyVault",
+    always_creates=[VAULT],
+    types=[
+        TypeFacts(
+            VAULT,
+            "vault",
+            leftover=Tagged(_PATH),
+            contents="keys, secrets and certificates",
+            prefer_import=True,
+            data_loss="Its keys, secrets and certificates are deleted with it.",
+            firewall=Firewall(
+                "the vault",
+                closed_by=("properties.publicNetworkAccess", "disabled"),
+                rules={
+                    "properties.networkAcls.ipRules": "value",
+                    "properties.networkAcls.virtualNetworkRules": "id",
+                },
+                default_action="properties.networkAcls.defaultAction",
+            ),
+            consent_key="",
+            recovery=Recovery("properties.softDeleteRetentionInDays", default_days=90),
+        ),
+        # A policy is an item in its vault's list, so `doctor` reads the vault.
+        TypeFacts(ACCESS_POLICY, leftover=Untagged(_PATH, "2026-02-01")),
+        TypeFacts("keylatch:azure:VaultKey", "key", data_loss=_KEY_LOSS, consent_key="keys"),
+        TypeFacts("keylatch:azure:VaultSecret", "secret", data_loss=_SECRET_LOSS, consent_key="secrets"),
+        TypeFacts(
+            "keylatch:azure:VaultCertificate",
+            "certificate",
+            data_loss="Its private key is lost.",
+            consent_key="certificates",
+        ),
+        # Only users' own programs create these two.
+        TypeFacts("azure-native:keyvault:Key", "key", data_loss=_KEY_LOSS),
+        TypeFacts("azure-native:keyvault:Secret", "secret", data_loss=_SECRET_LOSS),
+    ],
+    gates={
+        "keylatch:azure:VaultDeployerGate": "the deployer can use the vault",
+        "keylatch:azure:VaultNameGate": "the vault's name resolves",
+    },
+)
