@@ -2,12 +2,11 @@
 
 import subprocess
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from keylatch.aws.kms.material import valid_to
+from keylatch.aws.kms.spec import KmsKeySpec
 from tests.support import naive_kms as naive
 from tests.support.tofu import Tofu
 
@@ -64,7 +63,7 @@ def test_the_same_inputs_after_keylatch_apply_and_plan_clean_or_are_refused(sand
     refused = {name for name, answer in answers.items() if answer.returncode == 2}
     assert refused == {"unique_id", "sts_near_arn", "sts_role", "role_in_wrong_case", "two_aws_keys"}
     policies = {name: answer.stdout for name, answer in answers.items() if name not in refused}
-    dates = {name: valid_to(date, datetime.now(UTC)) for name, date in naive.hanging_dates().items()}
+    dates = {name: KmsKeySpec(valid_to=date).expiry for name, date in naive.hanging_dates().items()}
     tofu = Tofu(tmp_path / "tofu", sandbox, "aws")
     tofu.write(keys(policies, dates))
 

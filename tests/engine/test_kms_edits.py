@@ -77,6 +77,24 @@ def test_an_existing_key_is_adopted_as_it_is_and_then_edited(make_sandbox, make_
     assert len(kms.list_keys()["Keys"]) == 1
 
 
+def test_python_adopts_a_key_that_another_stack_tagged(make_sandbox, make_project):
+    sandbox = make_sandbox()
+    kms = sandbox.aws.client("kms")
+    arn = new_key(kms, Tags=[{"TagKey": "keylatch-stack", "TagValue": "shop/old"}])
+    program = f"""
+        from keylatch.aws import KmsKey
+
+        KmsKey("legacy", adopt="{arn}", policy_file="legacy.json", rotation=False)
+    """
+    files = {"legacy.json": json.dumps(stored_policy(kms, arn))}
+    project = make_project(sandbox, program=program, files=files)
+
+    assert "is tagged as a key of the stack shop/old" in project.up().output
+    (tag,) = kms.list_resource_tags(KeyId=arn)["Tags"]
+    assert tag["TagValue"].startswith("platform/")
+    assert project.preview("--refresh").changes == []
+
+
 def test_entries_are_renamed_and_aliases_and_domains_move_without_a_new_key(make_sandbox, make_project):
     sandbox = make_sandbox("laggy")
     project = make_project(sandbox)

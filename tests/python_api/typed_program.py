@@ -1,8 +1,9 @@
 """Type-checked with the source, and never run. Each `type: ignore` marks a line that mypy must refuse."""
 
 import pulumi
+import pulumi_aws
 
-from keylatch import azure
+from keylatch import aws, azure
 from keylatch.environment import deploy
 
 group = azure.ResourceGroup("shop", location="eastus2", opts=pulumi.ResourceOptions(protect=True))
@@ -26,3 +27,15 @@ azure.PrivateDnsZone("zone", resource_group=group, zone_name="shop.internal", ne
 network.add_subnet("jobs", "10.1.4.0/24", uses=["containerGroups"])  # type: ignore[list-item]
 network.add_subnet("jobs")  # type: ignore[call-arg]
 azure.VpnGateway("office", resource_group=group, subnet="vpn")  # type: ignore[call-overload]
+
+role = pulumi_aws.iam.Role("app", assume_role_policy="{}")
+aws.KmsKey("orders")
+aws.KmsKey("orders", opts=pulumi.ResourceOptions(protect=True))
+kms_key = aws.KmsKey("orders", users=[role, role.arn], policy=role.name, valid_to="2027-06-30")
+kms_key.grant_decrypt(role)
+kms_key.grant("reports", grantee=role.arn, operations=["Decrypt"])
+aws.MailFeedback("bounces", key=kms_key, domains=["example.com", aws.MailDomain(name="example.org")])
+
+aws.KmsKey("orders", account_access="Manage")  # type: ignore[call-overload]
+kms_key.grant_decrypt(group)  # type: ignore[arg-type]
+aws.MailFeedback("bounces", domains=["example.com"])  # type: ignore[call-overload]

@@ -1,8 +1,13 @@
-from .kms.args import KmsGrantArgs as KmsGrantArgs
-from .kms.args import KmsKeyArgs as KmsKeyArgs
+from .base.spec import Principal as Principal
+from .kms.access import AccountAccess as AccountAccess
 from .kms.component import KmsKey as KmsKey
+from .kms.component import KmsKeyArgs as KmsKeyArgs
 from .kms.component import RegionalKey as RegionalKey
 from .kms.grants import KmsGrant as KmsGrant
-from .mail.component import MailDomain as MailDomain
+from .kms.rules import KeyUsage as KeyUsage
+from .kms.spec import KmsGrantArgs as KmsGrantArgs
 from .mail.component import MailFeedback as MailFeedback
 from .mail.component import MailFeedbackArgs as MailFeedbackArgs
+from .mail.rules import DnsRecord as DnsRecord
+from .mail.rules import Notification as Notification
+from .mail.spec import MailDomain as MailDomain

@@ -4,7 +4,7 @@ import json
 
 from hypothesis import HealthCheck, given, settings
 
-from keylatch.aws.kms.key_policy import Home, normalise
+from keylatch.aws.kms.key_policy import AwsScope, normalise
 from keylatch.aws.kms.key_policy.document import difference
 from keylatch_sandbox.cloud import Existing, Surroundings
 from keylatch_sandbox.standins.aws.equivalence import as_sent, equivalent
@@ -28,7 +28,7 @@ def test_kms_returns_every_normalised_policy_as_it_was_sent(make_aws):
     )
     @given(messy_policies)
     def round_trip(document):
-        sent = normalise(document, Home.in_region("us-east-1", ACCOUNT)).text
+        sent = normalise(document, AwsScope.in_region("us-east-1", ACCOUNT)).text
         stored = read_back(sent)
         assert equivalent(sent, stored)
         assert difference(sent, stored) is None

@@ -3,10 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary
 
 import pulumi
 import pulumi_aws as aws
@@ -14,11 +13,16 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
 from keylatch.aws.base.scope import AwsScope
+from keylatch.aws.base.spec import MAX_TAGS, check_tags
 from keylatch.aws.client.wire import AwsSelectors
 from keylatch.core.component import Component
 from keylatch.core.errors import Refusal
-from keylatch.core.providers import KeylatchProvider, Selectors, given_to, provider_beside
+from keylatch.core.ownership import STACK_TAG
+from keylatch.core.providers import Selectors, given_to, provider_beside
 from keylatch.core.resources import refusing
+from keylatch.core.spec import Tags
+
+T = TypeVar("T")
 
 _FORWARDED = [name for name in AwsSelectors.model_fields if name not in ("account", "region")]
 
@@ -99,31 +103,50 @@ def _masked(value: object) -> object:
     return pulumi.Output.secret(value) if holds_external_id else value
 
 
-# Asked once for each provider, however many components use it.
-_homes: WeakKeyDictionary[KeylatchProvider, pulumi.Output[AwsScope]] = WeakKeyDictionary()
+def _plugin_selectors(provider: pulumi.ProviderResource | None) -> Selectors:
+    asked = pulumi.InvokeOptions(provider=provider)
+    return {
+        **selectors(provider),
+        # Only the account is kept of the caller, so a preview is the same whoever runs it.
+        "account": aws.get_caller_identity_output(opts=asked).account_id,
+        "region": aws.get_region_output(opts=asked).region,
+    }
 
 
 class AwsComponent(Component):
-    home: pulumi.Output[AwsScope]
+    scope: pulumi.Output[AwsScope]
     """The partition, account and region of the component's `aws` provider."""
+    _noun: str
 
     def __init__(
         self, token: str, name: str, opts: pulumi.ResourceOptions | None, renamed_from: str | None
     ) -> None:
         super().__init__(token, name, opts, renamed_from=renamed_from)
-        self.plugin = provider_beside("aws", self, self._selectors)
-        if self.plugin not in _homes:
-            _homes[self.plugin] = self.home
-        self.home = _homes[self.plugin]
+        self._subject = f"{self._noun} {name}"
+        self.plugin = provider_beside("aws", self, _plugin_selectors)
+        where = pulumi.Output.all(self.plugin.selector("region"), self.plugin.selector("account"))
+        self.scope = where.apply(lambda both: AwsScope.in_region(*both))
 
-    def _selectors(self, provider: pulumi.ProviderResource | None) -> Selectors:
-        signing_in = selectors(provider)
-        asked = pulumi.InvokeOptions(provider=provider)
-        # Only the account is kept of the caller, so a preview is the same whoever runs it.
-        account = aws.get_caller_identity_output(opts=asked).account_id
-        region = aws.get_region_output(opts=asked).region
-        self.home = pulumi.Output.all(region, account).apply(lambda both: AwsScope.in_region(*both))
-        return {**signing_in, "account": account, "region": region}
+    def _once_known(self, step: Callable[..., T], *values: Any, subject: str = "") -> pulumi.Output[T]:
+        """`step` of the resolved `values`. If it raises a `Refusal`, the engine prints no traceback."""
+
+        def run(resolved: list[Any]) -> T:
+            with self.refusing(subject or self._subject):
+                return step(*resolved)
+
+        return pulumi.Output.all(*values).apply(run)
+
+    def _aws_tags(
+        self, tags: Tags, *, with_stack_tag: pulumi.Input[bool] = True
+    ) -> pulumi.Output[dict[str, str]]:
+        """The user's own tags come first: Keylatch's is left off if AWS has no room for it."""
+
+        def checked(known: dict[str, str], is_wanted: bool) -> dict[str, str]:
+            check_tags(known)
+            fits = is_wanted and len(known) <= MAX_TAGS
+            return {name: value for name, value in known.items() if fits or name != STACK_TAG}
+
+        return self._once_known(checked, dict(tags), with_stack_tag)
 
     def plugin_options(self, *depends_on: pulumi.Resource) -> pulumi.ResourceOptions:
         """The options of a child that the plugin runs."""
@@ -141,13 +164,6 @@ class AwsComponent(Component):
         """
         provider = self.get_provider("aws:index:Provider")
         return name if provider is None else f"{provider.pulumi_resource_name}/{name}"
-
-
-def check_lists(args: object, *fields: str) -> None:
-    """Python would read a text letter by letter, and make alias/p, alias/r, alias/o and alias/d."""
-    for field in fields:
-        if isinstance(getattr(args, field), str | pulumi.Output):
-            raise Refusal(f"`{field}` takes a plain list, also for one value: {field}=[...].")
 
 
 def auto_nameable(name: str, also: str = "") -> str:

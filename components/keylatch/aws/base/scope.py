@@ -29,7 +29,7 @@ class AwsScope:
     def checked(cls, partition: str | None, account: str | None, region: str | None) -> "AwsScope":
         """From values that someone typed."""
         if partition is not None and partition not in PARTITIONS:
-            raise Refusal(f"{partition!r} is no partition. There are: {', '.join(PARTITIONS)}.")
+            raise Refusal(f"{partition!r} is not a partition. There are: {', '.join(PARTITIONS)}.")
         if region is not None:
             actual = partition_of(region_name(region))
             if partition not in (None, actual):
@@ -44,7 +44,7 @@ class AwsScope:
         name = placeholder[1]
         if name not in _EXAMPLES:
             known = ", ".join("{{" + known + "}}" for known in _EXAMPLES)
-            raise Refusal(f"{placeholder[0][:80]!r} is no placeholder. There are: {known}.")
+            raise Refusal(f"{placeholder[0][:80]!r} is not a placeholder. There are: {known}.")
         value: str | None = getattr(self, name)
         if value is None and not self.provisional:
             raise Refusal(f"{placeholder[0]!r} has no value. Give one with --{name}.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mypy_boto3_kms.type_defs import KeyMetadataTypeDef
 
 PROPAGATION = 120.0
-"""Seconds that the AWS provider allows a change in IAM to arrive. What fails for longer is no lag."""
+"""Seconds that the AWS provider allows a change in IAM to arrive. A longer failure is not lag."""
 
 
 def _sign_in(selectors: Mapping[str, Any]) -> AwsSession:

@@ -1,15 +1,14 @@
-"""What stands ahead of a key: whatever they refuse is refused before the key is touched."""
+"""The guard, gate and preflight that a key waits for, so that a refusal comes before any change to it."""
 
 from collections.abc import Iterable
 
 import pulumi
 
 from keylatch.aws.base.component import AwsComponent
-from keylatch.aws.kms.args import KmsKeyArgs
 from keylatch.aws.kms.key_policy import StoredPolicy
 from keylatch.aws.kms.material import fingerprint
-from keylatch.aws.kms.plan import KeyPlan
 from keylatch.aws.kms.rules import recovery_command
+from keylatch.aws.kms.spec import KmsKeySpec
 from keylatch.aws.kms.wire import KMS_KEY_PREFLIGHT, PRINCIPALS_GATE
 from keylatch.core.arns import Arn
 from keylatch.core.consent import HOLDERS, KMS_IMPORTED_KEY, KMS_KEY
@@ -20,10 +19,9 @@ from keylatch.core.review import current_review
 from keylatch.core.wire import Deletion
 
 
-def checks_ahead(
+def checks_before_key(
     key: AwsComponent,
-    args: KmsKeyArgs,
-    plan: KeyPlan,
+    args: KmsKeySpec,
     *,
     policy: pulumi.Output[StoredPolicy],
     replica_policies: Iterable[pulumi.Output[StoredPolicy]],
@@ -31,11 +29,11 @@ def checks_ahead(
     material: pulumi.Output[str] | None,
 ) -> tuple[Guard, list[pulumi.Resource]]:
     name = key.pulumi_resource_name
-    guard = _guard(key, args, plan, material)
+    guard = _guard(key, args, material)
     if not (guard.deployed_id or args.adopt or args.allow_replace):
-        _refuse_new_key_for_deleted_one(key, plan)
+        _refuse_new_key_for_deleted_one(key, args)
     if guard.deployed_id and not args.allow_replace:
-        _refuse_what_the_key_cannot_take(key, args, guard.deployed_id)
+        _refuse_impossible_edits(key, args, guard.deployed_id)
     # With {{region}} in its name, a principal is another one in each replica.
     identities = pulumi.Output.all(policy, *replica_policies).apply(
         lambda policies: sorted({arn for stored in policies for arn in stored.identities})
@@ -44,13 +42,14 @@ def checks_ahead(
     adoption = args.adopt and {
         "keyArn": args.adopt,
         "spec": args.spec,
-        "usage": plan.usage,
+        "usage": args.key_usage,
         "multiRegion": args.multi_region,
         "description": args.description,
         "tags": tags,
-        "aliases": plan.aliases,
+        "aliases": args.alias_names,
         "replicas": list(args.replicas),
         "deletionWindowDays": args.deletion_window_days,
+        **({} if current_review().is_in_the_file else {"inPython": True}),
     }
     inputs = {
         "policy": policy.apply(lambda stored: stored.text),
@@ -58,8 +57,8 @@ def checks_ahead(
         "enabled": args.enabled,
         "replicas": list(args.replicas),
         "allow_replace": args.allow_replace,
-        "rotation_days": plan.rotation_days,
-        "valid_to": plan.valid_to,
+        "rotation_days": args.rotation_period,
+        "valid_to": args.expiry,
         "adoption": adoption,
     }
     preflight = PluginResource(
@@ -74,7 +73,7 @@ def holder_of(key_arn: str) -> str | None:
     return next((each.name for each in keys if each.type == KMS_KEY and each.outputs["arn"] == key_arn), None)
 
 
-def _guard(key: AwsComponent, args: KmsKeyArgs, plan: KeyPlan, material: pulumi.Output[str] | None) -> Guard:
+def _guard(key: AwsComponent, args: KmsKeySpec, material: pulumi.Output[str] | None) -> Guard:
     origin: pulumi.Input[str] = ""
     if material is not None:
         origin = pulumi.Output.concat("sha256:", pulumi.Output.unsecret(material.apply(fingerprint)))
@@ -86,34 +85,34 @@ def _guard(key: AwsComponent, args: KmsKeyArgs, plan: KeyPlan, material: pulumi.
         loss="The old key would be scheduled for deletion, and with it all that it encrypts.",
         identifying={
             "spec": args.spec,
-            "usage": plan.usage,
+            "usage": args.key_usage,
             "multiRegion": flag(args.multi_region),
             "material": origin,
-            "region": key.home.apply(lambda home: str(home.region)),
-            "account": key.home.apply(lambda home: str(home.account)),
+            "region": key.scope.apply(lambda scope: str(scope.region)),
+            "account": key.scope.apply(lambda scope: str(scope.account)),
         },
         allow_replace=args.allow_replace,
         provider=key.plugin,
     )
 
 
-def _refuse_what_the_key_cannot_take(key: AwsComponent, args: KmsKeyArgs, key_id: str) -> None:
+def _refuse_impossible_edits(key: AwsComponent, args: KmsKeySpec, key_id: str) -> None:
     if args.adopt and Arn.parse(args.adopt).name != key_id:
-        raise pulumi.RunError(
+        raise key.refusal(
             f"The KMS key {key.entry} has a key already, which adopting another would schedule for deletion. "
             "Adopt under a new entry, or set `allowReplace: true` for one `up` if you mean it."
         )
     for replica in _deleted_with_id(key_id):
         if (region := Arn.parse(replica.address).region) in args.replicas:
-            raise pulumi.RunError(
+            raise key.refusal(
                 f"The replica of the KMS key {key.entry} in {region} was removed from this stack, and KMS "
                 f"makes no other until it deletes that one on {replica.until:%Y-%m-%d}. Leave the region out "
                 f"until then, or keep the old one outside the stack:\n  {recovery_command(replica.address)}"
             )
 
 
-def _refuse_new_key_for_deleted_one(key: AwsComponent, plan: KeyPlan) -> None:
-    deleted = key.earlier_deletion(*(plan.aliases or ()))
+def _refuse_new_key_for_deleted_one(key: AwsComponent, args: KmsKeySpec) -> None:
+    deleted = key.earlier_deletion(*(args.alias_names or ()))
     if deleted is None:
         return
     commands = "".join(f"\n  {recovery_command(each.address)}" for each in _deleted_with_id(deleted.id))
@@ -122,7 +121,7 @@ def _refuse_new_key_for_deleted_one(key: AwsComponent, plan: KeyPlan) -> None:
         then = (
             "remove the entry and use the key by its ARN, since one with imported material cannot be adopted"
         )
-    raise pulumi.RunError(
+    raise key.refusal(
         f"The KMS key {key.entry} was removed from this stack, and a new key could not decrypt what the old "
         f"one encrypted. KMS deletes the old one on {deleted.until:%Y-%m-%d}. To get it back, run{commands}\n"
         f"and then {then}. For a new key, set `allowReplace: true` on it for one `up`."

@@ -10,32 +10,47 @@ It builds, in this order:
 - with `exclusive_access`, what revokes other grants.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 import pulumi
 import pulumi_aws as aws
+from pydantic import Field, StrictStr
 
-from keylatch.aws.base.component import auto_nameable, check_lists
-from keylatch.aws.kms import material as kms_material
-from keylatch.aws.kms import rules as kms_keys
-from keylatch.aws.kms import wire as schema
-from keylatch.aws.kms.args import KmsKeyArgs
-from keylatch.aws.kms.checks import checks_ahead, holder_of
+from keylatch.aws.base.component import auto_nameable
+from keylatch.aws.kms.access import KeyAccess
+from keylatch.aws.kms.checks import checks_before_key, holder_of
 from keylatch.aws.kms.grants import KmsGrants
 from keylatch.aws.kms.key_policy import AwsScope, StoredPolicy
-from keylatch.aws.kms.key_policy.intent import KeyAccess, check_principal
-from keylatch.aws.kms.plan import check_home, plan_key
-from keylatch.aws.mail import rules as kms_mail
+from keylatch.aws.kms.key_policy.lockout import can_tag
+from keylatch.aws.kms.material import check_key_is_usable, encoded_material, expiry_warning, has_expired
+from keylatch.aws.kms.rules import DEFAULT_DESCRIPTION
+from keylatch.aws.kms.spec import KmsKeySpec
+from keylatch.aws.kms.wire import KMS_ALIAS_GATE, KMS_KEY_GATE, KMS_POLICY_GATE
+from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.arns import Arn
-from keylatch.core.resources import Gate, refusing, unknown_if_skipped, with_dependencies
-
-T = TypeVar("T")
+from keylatch.core.consent import KMS_IMPORTED_KEY, KMS_KEY
+from keylatch.core.ownership import STACK_TAG
+from keylatch.core.resources import Gate, unknown_if_skipped, with_dependencies
+from keylatch.core.sdk_internals import is_known, value_of
+from keylatch.core.spec import OrOutput
 
 _Key = aws.kms.Key | aws.kms.ExternalKey | aws.kms.ReplicaKey | aws.kms.ReplicaExternalKey
-_POLICY_LISTS = ("administrators", "users", "services", "statements")
+
+
+class KmsKeyArgs(KmsKeySpec, ComponentArgs):
+    # Strict, because the error for bytes that are not text would show them.
+    material: OrOutput[StrictStr] | None = Field(default=None, repr=False)
+    """Key material to import, in base64. Permanent. Default: KMS makes it."""
+    policy_file: str | Path | None = None  # type: ignore[assignment]
+    mail_feedback: bool = False
+    """Lets SES publish to topics that the key encrypts, as a `MailFeedback` needs."""
+    if TYPE_CHECKING:
+        valid_to: str | date | None = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,10 @@ class RegionalKey:
 
 
 class KmsKey(KmsGrants):
+    """A KMS key, with its policy, aliases, replicas and grants. Its outputs wait until it is usable."""
+
+    _noun = "KMS key"
+
     key: _Key
     arn: pulumi.Output[str]
     key_id: pulumi.Output[str]
@@ -56,51 +75,44 @@ class KmsKey(KmsGrants):
     """As KMS stores it."""
     replicas: Mapping[str, RegionalKey]
 
+    @overload
     def __init__(
         self, name: str, args: KmsKeyArgs | None = None, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        args = self.args = args or KmsKeyArgs()
-        self._subject = f"KMS key {name}"
-        now = datetime.now(UTC)
-        with refusing(self._subject):
-            check_lists(args, *_POLICY_LISTS, "aliases", "replicas")
-            plan = self._plan = plan_key(args, now, has_grants=bool(args.grants))
-            if args.deletion_window_days is not None:
-                kms_keys.deletion_window(args.deletion_window_days)
-            # One unknown Output puts the whole policy off until `up`. These need not wait for that.
-            for principal in (*args.administrators, *args.users):
-                if isinstance(principal, str):
-                    check_principal(principal)
+    ) -> None: ...
+    @overload
+    @keywords_of(KmsKeyArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(KmsKeyArgs, name, args, keywords)
         former = (args.adopt and holder_of(args.adopt)) or args.renamed_from
         super().__init__("keylatch:aws:KmsKey", name, opts, former)
         name = self.pulumi_resource_name
+        with self.refusing(self._subject):
+            self.args = args.with_file_read(Path.cwd())
 
-        self._expired = kms_material.has_expired(plan.valid_to, now)
-        if self._expired and plan.valid_to:
-            pulumi.log.warn(kms_material.expiry_warning(plan.valid_to), self)
-        self._tags = self._checked(dict(args.tags), kms_keys.aws_tags)
-        self._description = self._checked(
-            args.description or kms_keys.DEFAULT_DESCRIPTION, kms_keys.description
-        )
+        self._expired = has_expired(args.expiry, datetime.now(UTC))
+        if self._expired:
+            pulumi.log.warn(self.spelled(expiry_warning(str(args.expiry))), self)
         self._material: pulumi.Output[str] | None = None
-        if args.material is not None:
-            encoded = self._checked(args.material, lambda text: kms_material.material(text, args.spec))
-            self._material = pulumi.Output.secret(encoded)
+        if args.is_imported:
+            self._material = pulumi.Output.secret(
+                self._once_known(encoded_material, args.material, args.spec)
+            )
 
         stored = self._stored_policy(None)
         policy = stored.apply(lambda policy: policy.text)
         regional = {region: self._stored_policy(region) for region in args.replicas}
-        guard, checks = checks_ahead(
+        self._tags = self._aws_tags(args.tags, with_stack_tag=self._can_have_stack_tag(policy))
+        guard, checks = checks_before_key(
             self,
             args,
-            plan,
             policy=stored,
             replica_policies=regional.values(),
             tags=self._tags,
             material=self._material,
         )
         self.key = self._primary(name, policy, guard.options(*checks))
-        primary = self._ready(name, self.key, policy, None, plan.aliases)
+        primary = self._ready(name, self.key, policy, None, args.alias_names)
         self.replicas = {
             region: self._replica(f"{name}/{region}", region, regional[region], primary)
             for region in regional
@@ -111,56 +123,59 @@ class KmsKey(KmsGrants):
         self.aliases = primary.aliases
         self.policy = policy
         arns = {None: self.arn} | {region: replica.arn for region, replica in self.replicas.items()}
-        self._grant_on(args, plan, stored, arns, self._check_if_new)
+        self._declare_grants(args, stored, arns, self._check_if_new)
         self.register_outputs({"arn": self.arn, "keyId": self.key_id, "aliases": self.aliases})
-
-    def _checked(self, value: Any, check: Callable[[Any], T]) -> pulumi.Output[T]:
-        def checked(resolved: Any) -> T:
-            with refusing(self._subject):
-                return check(resolved)
-
-        return pulumi.Output.from_input(value).apply(checked)
 
     def _check_if_new(self, what: str) -> None:
         """A key that is replaced needs its grants and replicas anew, though their preflights see no edit."""
 
         async def check(_: AwsScope) -> None:
             # In a preview, only a key that is yet to be made has no id.
-            if not await self.key.id.is_known():
-                with refusing(f"{self._subject} would be a new key"):
-                    kms_material.check_takes(what, self.args.enabled, self._plan.valid_to, datetime.now(UTC))
+            if not await is_known(self.key.id):
+                with self.refusing(f"{self._subject} would be a new key"):
+                    check_key_is_usable(what, self.args.enabled, self.args.expiry, datetime.now(UTC))
 
         if pulumi.runtime.is_dry_run() and (self._expired or not self.args.enabled):
-            _awaited_by_the_sdk: pulumi.Output[None] = self.home.apply(check)
+            _awaited_by_the_sdk: pulumi.Output[None] = self.scope.apply(check)
 
     def _stored_policy(self, replica_region: str | None) -> pulumi.Output[StoredPolicy]:
-        args = self.args
-
-        def stored(resolved: dict[str, Any]) -> StoredPolicy:
-            home: AwsScope = resolved.pop("home")
-            check_home(args, home)
-            if args.mail_feedback:
-                resolved["statements"].append(kms_mail.KEY_STATEMENT)
-            access = KeyAccess(
-                **resolved, account_access=args.account_access, bypass_lockout=args.bypass_lockout_check
-            )
-            home = replace(home, region=replica_region or home.region)
-            policy = access.stored(home, args.spec, self._plan.usage, self._plan.needs)
-            for warning in () if replica_region else policy.warnings:
-                pulumi.log.warn(warning, self)
+        def stored(scope: AwsScope, access: dict[str, Any]) -> StoredPolicy:
+            key, admits_ses = self.args.model_copy(update=access), self.args.mail_feedback
+            if replica_region:
+                return key.stored_policy(replace(scope, region=replica_region), admits_ses=admits_ses)
+            key.check_scope(scope)
+            policy = key.stored_policy(scope, admits_ses=admits_ses)
+            reported: Sequence[str] = ()
+            if policy.warnings and self._is_in_the_file:
+                # The file's check has reported those that do not depend on the account.
+                reported = key.stored_policy(AwsScope.in_region(scope.region), admits_ses=admits_ses).warnings
+            for warning in policy.warnings:
+                if warning not in reported:
+                    pulumi.log.warn(warning, self)
             return policy
 
-        inputs = {"home": self.home, "policy": args.policy} | {
-            name: list(getattr(args, name)) for name in _POLICY_LISTS
-        }
-        return self._checked(inputs, stored)
+        fields = {name: getattr(self.args, name) for name in KeyAccess.model_fields}
+        return self._once_known(stored, self.scope, fields)
+
+    def _can_have_stack_tag(self, policy: pulumi.Output[str]) -> pulumi.Input[bool]:
+        """A new key is made with its tags. One that exists takes another only if its policy allows that."""
+        deployed = self.deployed_child(self.pulumi_resource_name, KMS_KEY, KMS_IMPORTED_KEY)
+        inputs = deployed.inputs if deployed else {}
+        if not (deployed or self.args.adopt) or STACK_TAG in (inputs.get("tags") or {}):
+            return True
+        # The provider writes tags before the policy. A policy that is a secret cannot be read from state.
+        in_force = inputs["policy"] if isinstance(inputs.get("policy"), str) else policy
+        allowed = self._once_known(
+            lambda text, scope: can_tag(json.loads(text)["Statement"], scope.account), in_force, self.scope
+        )
+        return pulumi.Output.unsecret(allowed)
 
     def _common(self, policy: pulumi.Output[str]) -> dict[str, Any]:
         """What a key and its replicas all take. A replica inherits none of it from its key."""
         keeps_own_description = self.args.adopt and self.args.description is None
         return {
             "policy": policy,
-            "description": None if keeps_own_description else self._description,
+            "description": None if keeps_own_description else self.args.description or DEFAULT_DESCRIPTION,
             "tags": self._tags,
             "deletion_window_in_days": self.args.deletion_window_days,
             "bypass_policy_lockout_safety_check": self.args.bypass_lockout_check or None,
@@ -173,14 +188,14 @@ class KmsKey(KmsGrants):
             # Left unset, the provider imports the material and then disables the key.
             "enabled": self.args.enabled,
             "key_material_base64": self._material,
-            "valid_to": self._plan.valid_to,
+            "valid_to": self.args.expiry,
             "opts": opts.merge(frozen),
         }
 
     def _primary(self, name: str, policy: pulumi.Output[str], opts: pulumi.ResourceOptions) -> _Key:
-        args, plan = self.args, self._plan
+        args = self.args
         shared: dict[str, Any] = self._common(policy) | {
-            "key_usage": plan.usage,
+            "key_usage": args.key_usage,
             "multi_region": args.multi_region,
         }
         if self._material is not None:
@@ -195,8 +210,8 @@ class KmsKey(KmsGrants):
             name,
             customer_master_key_spec=args.spec,
             is_enabled=args.enabled,
-            enable_key_rotation=plan.rotation_days is not None,
-            rotation_period_in_days=plan.rotation_days,
+            enable_key_rotation=args.rotation_period is not None,
+            rotation_period_in_days=args.rotation_period,
             **shared,
             opts=opts,
         )
@@ -212,7 +227,7 @@ class KmsKey(KmsGrants):
             replica = aws.kms.ReplicaExternalKey(name, **shared, **self._imported(self.child_options()))
         else:
             replica = aws.kms.ReplicaKey(name, enabled=self.args.enabled, **shared, opts=self.child_options())
-        aliases = [primary.aliases[0]] if self._plan.aliases is None else self._plan.aliases
+        aliases = [primary.aliases[0]] if self.args.alias_names is None else self.args.alias_names
         return self._ready(name, replica, policy, region, aliases)
 
     def _ready(
@@ -227,16 +242,13 @@ class KmsKey(KmsGrants):
         state = {
             "key_arn": arn,
             "enabled": self.args.enabled,
-            "valid_to": self._plan.valid_to,
-            "rotation_days": None if region else arn.apply(self._rotation_to_see_to),
+            "valid_to": self.args.expiry,
+            "rotation_days": None if region else arn.apply(self._rotation_to_ensure),
         }
         gates = [
-            Gate(schema.KMS_KEY_GATE, f"{name}/state", state, self.plugin_options()),
+            Gate(KMS_KEY_GATE, f"{name}/state", state, self.plugin_options()),
             Gate(
-                schema.KMS_POLICY_GATE,
-                f"{name}/policy",
-                {"key_arn": arn, "policy": policy},
-                self.plugin_options(),
+                KMS_POLICY_GATE, f"{name}/policy", {"key_arn": arn, "policy": policy}, self.plugin_options()
             ),
         ]
         # A new alias need not wait for the gates: the provider retries while its key is not found.
@@ -246,26 +258,26 @@ class KmsKey(KmsGrants):
         reachable = []
         if aliases:
             inputs = {"key_arn": arn, "aliases": names}
-            reachable.append(Gate(schema.KMS_ALIAS_GATE, f"{name}/aliases", inputs, self.plugin_options()))
+            reachable.append(Gate(KMS_ALIAS_GATE, f"{name}/aliases", inputs, self.plugin_options()))
         return RegionalKey(key, with_dependencies(arn, *gates), with_dependencies(names, *gates, *reachable))
 
     def _arn_of(self, key: _Key, region: str | None) -> pulumi.Output[str]:
         """A key whose creation was interrupted is in state with its id, but with no ARN until it is read."""
 
         async def arn(known: list[Any]) -> str:
-            key_id, home = known
-            derived = f"arn:{home.partition}:kms:{region or home.region}:{home.account}:key/{key_id}"
-            return await key.arn.future() or derived
+            key_id, scope = known
+            derived = f"arn:{scope.partition}:kms:{region or scope.region}:{scope.account}:key/{key_id}"
+            return await value_of(key.arn) or derived
 
-        return pulumi.Output.all(key.id, self.home).apply(arn)
+        return pulumi.Output.all(key.id, self.scope).apply(arn)
 
-    def _rotation_to_see_to(self, arn: str) -> int | None:
-        """None where the gate has passed without it and the rotation stays, so that an upgrade is no edit."""
-        name, days = self.pulumi_resource_name, self._plan.rotation_days or 0
-        gate = self.deployed_child(f"{name}/state", schema.KMS_KEY_GATE.token)
+    def _rotation_to_ensure(self, arn: str) -> int | None:
+        """None where the gate has passed without it and the rotation stays, so that an upgrade skips it."""
+        name, days = self.pulumi_resource_name, self.args.rotation_period or 0
+        gate = self.deployed_child(f"{name}/state", KMS_KEY_GATE.token)
         if gate is None or "rotationDays" in gate.inputs or gate.inputs.get("keyArn") != arn:
             return days
-        key = self.deployed_child(name, "aws:kms/key:Key")
+        key = self.deployed_child(name, KMS_KEY)
         return None if days == ((key and key.inputs.get("rotationPeriodInDays")) or 0) else days
 
     def _alias(

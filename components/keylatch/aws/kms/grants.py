@@ -1,36 +1,37 @@
 """Access that is given after a key was declared. A key has one policy, and any number of grants."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any, overload
 
 import pulumi
 import pulumi_aws as aws
 
-from keylatch.aws.base.component import AwsComponent, auto_nameable, check_lists
-from keylatch.aws.kms import rules as kms_keys
-from keylatch.aws.kms.args import KmsGrantArgs, KmsKeyArgs
-from keylatch.aws.kms.grant_rules import NAME_MARK
+from keylatch.aws.base.component import AwsComponent, auto_nameable
+from keylatch.aws.base.spec import Principal
+from keylatch.aws.kms import rules
 from keylatch.aws.kms.key_policy import AwsScope, StoredPolicy
 from keylatch.aws.kms.key_policy.lockout import managers_lack
-from keylatch.aws.kms.plan import KeyPlan
-from keylatch.aws.kms.wire import KMS_EXCLUSIVE_GRANTS, KMS_GRANT_GATE, KMS_GRANT_PREFLIGHT, PRINCIPALS_GATE
+from keylatch.aws.kms.spec import KmsGrantArgs, KmsKeySpec
+from keylatch.aws.kms.wire import (
+    KMS_EXCLUSIVE_GRANTS,
+    KMS_GRANT_GATE,
+    KMS_GRANT_PREFLIGHT,
+    NAME_MARK,
+    PRINCIPALS_GATE,
+)
+from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.arns import Arn, principal_arn
 from keylatch.core.errors import Refusal
-from keylatch.core.resources import (
-    Gate,
-    PluginResource,
-    refusing,
-    unknown_if_skipped,
-    unprotected,
-    with_dependencies,
-)
+from keylatch.core.resources import Gate, PluginResource, unknown_if_skipped, unprotected, with_dependencies
 
 _GRANTING = ("kms:CreateGrant", "kms:ListGrants")
 
 
 @dataclass(frozen=True)
 class KmsGrant:
+    """A grant on a key and on its replicas."""
+
     resources: Sequence[aws.kms.Grant]
     """On the key, and then on each replica."""
     key_arn: pulumi.Output[str]
@@ -46,21 +47,20 @@ class KmsGrants(AwsComponent):
     grants: Mapping[str, KmsGrant]
     """Those of `KmsKeyArgs.grants`."""
 
-    def _grant_on(
+    def _declare_grants(
         self,
-        key: KmsKeyArgs,
-        plan: KeyPlan,
+        key: KmsKeySpec,
         policy: pulumi.Output[StoredPolicy],
         arns: Mapping[str | None, pulumi.Output[str]],
-        check_key_takes: Callable[[str], None],
+        check_key_is_usable: Callable[[str], None],
     ) -> None:
         """`arns` are by region, with None for the key's own."""
-        self._spec, self._usage, self._arns = key.spec, plan.usage, arns
-        self._check_key_takes = check_key_takes
-        lacking = pulumi.Output.all(policy, self.home).apply(
+        self._key, self._arns = key, arns
+        self._check_key_is_usable = check_key_is_usable
+        lacking = pulumi.Output.all(policy, self.scope).apply(
             lambda both: managers_lack(both[0].statements, both[1].account, _GRANTING)
         )
-        self._key_facts = {"enabled": key.enabled, "valid_to": plan.valid_to, "managers_lack": lacking}
+        self._key_facts = {"enabled": key.enabled, "valid_to": key.expiry, "managers_lack": lacking}
         self._granted: dict[str, tuple[KmsGrantArgs, KmsGrant]] = {}
         self._needs_name_mark = False
         self.grants = {label: self.grant(label, grant) for label, grant in key.grants.items()}
@@ -84,50 +84,59 @@ class KmsGrants(AwsComponent):
         # Pulumi has no step after construction, at which the grants still to come could be listed.
         self._needs_name_mark = True
 
-    def grant_decrypt(self, grantee: pulumi.Input[str], name: str | None = None) -> KmsGrant:
-        """`name` tells grants apart whose grantees are Outputs: a resource's name cannot wait for one."""
+    def grant_decrypt(self, grantee: Principal, name: str | None = None) -> KmsGrant:
+        """`grantee` is a role or user, or its ARN. `name` tells apart grants whose grantees are Outputs."""
         return self._by_intent("decrypt", grantee, name, ["Decrypt", "DescribeKey"])
 
-    def grant_encrypt(self, grantee: pulumi.Input[str], name: str | None = None) -> KmsGrant:
-        symmetric = self._spec == kms_keys.SYMMETRIC
+    def grant_encrypt(self, grantee: Principal, name: str | None = None) -> KmsGrant:
+        """Encrypting, directly or with data keys."""
+        symmetric = self._key.spec == rules.SYMMETRIC
         envelope = ["GenerateDataKey", "GenerateDataKeyWithoutPlaintext"] if symmetric else ["GetPublicKey"]
         return self._by_intent("encrypt", grantee, name, ["Encrypt", *envelope, "DescribeKey"])
 
-    def grant_use(self, grantee: pulumi.Input[str], name: str | None = None) -> KmsGrant:
+    def grant_use(self, grantee: Principal, name: str | None = None) -> KmsGrant:
         """Everything that the key is for: encrypting and decrypting, signing and verifying, and so on."""
-        return self._by_intent("use", grantee, name, kms_keys.use_operations(self._spec, self._usage))
+        operations = rules.use_operations(self._key.spec, self._key.key_usage)
+        return self._by_intent("use", grantee, name, operations)
 
     def _by_intent(
-        self, intent: str, grantee: pulumi.Input[str], name: str | None, operations: Sequence[str]
+        self, intent: str, grantee: Principal, name: str | None, operations: list[str]
     ) -> KmsGrant:
-        who = name or (grantee.rpartition("::")[2] if isinstance(grantee, str) else None)
-        return self.grant(
-            f"{intent}-{who}" if who else intent, KmsGrantArgs(grantee=grantee, operations=operations)
-        )
+        if isinstance(grantee, pulumi.Resource):
+            name = name or grantee.pulumi_resource_name
+        elif isinstance(grantee, str):
+            name = name or grantee.rpartition("::")[2]
+        return self.grant(f"{intent}-{name}" if name else intent, grantee=grantee, operations=operations)
 
-    def grant(self, label: str, args: KmsGrantArgs) -> KmsGrant:
-        """The same grant asked for twice is made once."""
-        with self._refusing(label):
-            asked, grant = self._granted.get(label) or self._granted.setdefault(
-                label, (args, self._grant(label, args))
-            )
-            if asked != args:
+    @overload
+    def grant(self, label: str, args: KmsGrantArgs) -> KmsGrant: ...
+    @overload
+    @keywords_of(KmsGrantArgs)
+    def grant(self) -> KmsGrant: ...
+    def grant(self, label: str, args: object = None, **keywords: Any) -> KmsGrant:
+        """A grant of any operations. The same grant asked for twice is made once."""
+        args = arguments(KmsGrantArgs, label, args, keywords)
+        with self.refusing(self._grant_subject(label)):
+            self._key.check_grant(args)
+            if label not in self._granted:
+                self._granted[label] = (args, self._grant(label, args))
+            asked, grant = self._granted[label]
+            if dict(asked) != dict(args):
                 raise Refusal("Another grant has this name. Give each a `name` of its own.")
         return grant
 
     def _grant(self, label: str, args: KmsGrantArgs) -> KmsGrant:
         name = f"{self.pulumi_resource_name}{NAME_MARK}{label}"
-        check_lists(args, "operations")
-        operations = kms_keys.grant_operations(self._spec, self._usage, args.operations)
-        kms_keys.check_grant_context(self._spec, args.context_equals, args.context_subset)
+        operations = rules.operation_names(args.operations)
         constraint = aws.kms.GrantConstraintArgs(
             encryption_context_equals=args.context_equals or None,
             encryption_context_subset=args.context_subset or None,
         )
-        grantee = self._principal(label, args.grantee)
-        retiring = (
-            None if args.retiring_principal is None else self._principal(label, args.retiring_principal)
-        )
+        subject = self._grant_subject(label)
+        grantee = self._once_known(_as_stored, self.scope, args.grantee, subject=subject)
+        retiring = None
+        if args.retiring_principal is not None:
+            retiring = self._once_known(_as_stored, self.scope, args.retiring_principal, subject=subject)
         identities = pulumi.Output.all(grantee, retiring).apply(
             lambda arns: sorted({arn for arn in arns if arn and Arn.parse(arn).resource != "root"})
         )
@@ -143,7 +152,7 @@ class KmsGrants(AwsComponent):
         possible = PluginResource(
             KMS_GRANT_PREFLIGHT, f"{name}/preflight", inputs, unprotected(self.plugin_options())
         )
-        self._check_key_takes(f"the grant {label}")
+        self._check_key_is_usable(f"the grant {label}")
 
         grants, gates = [], []
         for region, key_arn in self._arns.items():
@@ -161,7 +170,7 @@ class KmsGrants(AwsComponent):
                 opts=self.child_options(known, possible),
             )
             if self._needs_name_mark:
-                unknown_if_skipped(grant, grant.name).apply(lambda given: self._check_name(label, given))
+                self._once_known(_check_name, unknown_if_skipped(grant, grant.name), subject=subject)
             watched = {"key_arn": key_arn, "grant_id": grant.grant_id, "grantee": grantee}
             grants.append(grant)
             gates.append(Gate(KMS_GRANT_GATE, f"{regional}/listed", watched, self.plugin_options()))
@@ -173,24 +182,21 @@ class KmsGrants(AwsComponent):
             first.grant_token,
         )
 
-    def _refusing(self, label: str) -> AbstractContextManager[None]:
-        return refusing(f"KMS key {self.pulumi_resource_name}, grant {label}")
+    def _grant_subject(self, label: str) -> str:
+        return f"{self._subject}, grant {label}"
 
-    def _check_name(self, label: str, name: str | None) -> None:
-        with self._refusing(label):
-            if NAME_MARK not in (name or ""):
-                raise Refusal(
-                    f"Its name in KMS, {name!r}, lacks {NAME_MARK!r}, so exclusive_access would revoke it. "
-                    "Keep ${name} in the `pulumi:autonaming` pattern, or declare it under `grants`."
-                )
 
-    def _principal(self, label: str, principal: pulumi.Input[str]) -> pulumi.Output[str]:
-        def stored(home: AwsScope, text: str) -> str:
-            # The provider replaces a grant on every refresh if KMS spells its grantee otherwise.
-            with self._refusing(label):
-                return principal_arn(home.fill(text), home.partition)
+def _check_name(name: str | None) -> None:
+    if NAME_MARK not in (name or ""):
+        raise Refusal(
+            f"Its name in KMS, {name!r}, lacks {NAME_MARK!r}, so `exclusiveAccess` would revoke it. "
+            "Keep ${name} in the `pulumi:autonaming` pattern, or declare it under `grants`."
+        )
 
-        return pulumi.Output.all(self.home, principal).apply(lambda both: stored(*both))
+
+def _as_stored(scope: AwsScope, principal: str) -> str:
+    """The provider replaces a grant on every refresh if KMS spells its grantee otherwise."""
+    return principal_arn(scope.fill(principal), scope.partition)
 
 
 def _regional(name: str, region: str | None) -> str:

@@ -1,6 +1,6 @@
 """Imported key material and its expiry. No message here repeats the material.
 
-The provider looks at the material only after it has created the key, so a mistake would strand one.
+The provider looks at the material only after it has created the key, so a mistake leaves an unusable key.
 """
 
 import base64
@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from keylatch.aws.kms.rules import SYMMETRIC
 from keylatch.core.errors import Refusal
-from keylatch.core.times import format_time, parse_time
+from keylatch.core.times import format_time
 
 _LENGTHS = {
     SYMMETRIC: range(32, 33),
@@ -28,7 +28,7 @@ def check_importable(spec: str) -> None:
         )
 
 
-def material(text: str, spec: str) -> str:
+def encoded_material(text: str, spec: str) -> str:
     """As base64 on one line: the provider replaces the key whenever this text changes."""
     check_importable(spec)
     compact = "".join(text.lstrip("\ufeff").split())
@@ -62,8 +62,8 @@ def _check_private_key(raw: bytes, spec: str) -> None:
     # The loader also takes SEC 1, which KMS does not. Only PKCS #8 opens with version 0.
     if curve is None or curve.name != _CURVES[spec] or b"\x02\x01\x00\x30" not in raw[:7]:
         raise Refusal(
-            f"The key material is no {_CURVES[spec]} private key in PKCS #8 DER, which a {spec} key takes. "
-            "Convert it: `openssl pkcs8 -topk8 -nocrypt -outform DER -in KEY.pem | base64`."
+            f"The key material is not a {_CURVES[spec]} private key in PKCS #8 DER, which a {spec} key "
+            "takes. Convert it: `openssl pkcs8 -topk8 -nocrypt -outform DER -in KEY.pem | base64`."
         )
 
 
@@ -72,16 +72,12 @@ def fingerprint(encoded: str) -> str:
     return hashlib.sha256(encoded.encode()).hexdigest()[:12]
 
 
-def valid_to(typed: str | datetime, now: datetime) -> str:
-    """Whole-second UTC with a Z: the provider compares it as text with KMS's answer in that form."""
-    moment = parse_time(typed.isoformat() if isinstance(typed, datetime) else typed)
-    text = format_time(moment)
+def check_longest_validity(moment: datetime, now: datetime) -> None:
     if moment - now > _LONGEST_VALIDITY:
         raise Refusal(
-            f"{text} is more than 365 days away, which KMS rejects. Choose "
+            f"{format_time(moment)} is more than 365 days away, which KMS rejects. Choose "
             f"{now + _LONGEST_VALIDITY:%Y-%m-%d} or earlier, or leave it out for material that never expires."
         )
-    return text
 
 
 def has_expired(valid_until: str | None, now: datetime) -> bool:
@@ -89,23 +85,23 @@ def has_expired(valid_until: str | None, now: datetime) -> bool:
 
 
 def check_new_expiry(valid_until: str | None, now: datetime) -> None:
-    """For a date about to be sent. One that passed after it was deployed only earns `expiry_warning`."""
+    """For a date about to be sent. One that passed after it was deployed only causes a warning."""
     if has_expired(valid_until, now):
         raise Refusal(
-            f"validTo {valid_until} is in the past, so KMS would reject the material. Set a later date."
+            f"The expiry {valid_until} is in the past, so KMS would reject the material. Set a later date."
         )
 
 
-def check_takes(what: str, enabled: bool, valid_until: str | None, now: datetime) -> None:
+def check_key_is_usable(what: str, enabled: bool, valid_until: str | None, now: datetime) -> None:
     """KMS makes a grant or a replica only while the key can be used."""
     if not enabled:
         raise Refusal(f"KMS cannot make {what} while the key is disabled. Enable it first.")
     if has_expired(valid_until, now):
-        raise Refusal(f"KMS cannot make {what} while the material is expired. Set a later validTo.")
+        raise Refusal(f"KMS cannot make {what} while the material is expired. Set a later expiry date.")
 
 
 def expiry_warning(valid_until: str) -> str:
     return (
         f"The key's material expired at {valid_until}, so the key cannot be used. "
-        "Set a later validTo: the same material is then imported into the same key."
+        "Set a later `validTo`: the same material is then imported into the same key."
     )

@@ -7,9 +7,9 @@ in the caller's favour.
 
 import json
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 from keylatch.aws.kms.key_policy.document import Statement, listed
+from keylatch.aws.kms.key_policy.lockout import covers
 from keylatch.core.mocks.resource import Resource, Verdict, listing
 
 __tracebackhide__ = True
@@ -45,7 +45,7 @@ def judge(resources: Sequence[Resource], who: str, action: str, what: str | Reso
         and each.inputs["granteePrincipal"] == who
     ]
     about = [statement for statement in statements if _names(statement, who)]
-    deciding = [statement for statement in about if _covers(statement, needed)]
+    deciding = [statement for statement in about if covers(statement, needed)]
     denied = any(each["Effect"] == "Deny" and "Condition" not in each for each in deciding)
     permitted = any(each["Effect"] == "Allow" for each in deciding)
     granted = any(needed.removeprefix("kms:") in each["operations"] for each in grants)
@@ -89,8 +89,3 @@ def _names(statement: Statement, who: str) -> bool:
         if who == root or (statement["Effect"] == "Deny" and "Principal" in statement):
             spellings |= {root, account}
     return bool(spellings.intersection(named)) == ("Principal" in statement)
-
-
-def _covers(statement: Statement, action: str) -> bool:
-    patterns = listed(statement.get("Action") or statement["NotAction"])
-    return any(fnmatchcase(action.lower(), each.lower()) for each in patterns) == ("Action" in statement)

@@ -1,19 +1,21 @@
-"""What KMS allows of a key, its aliases, tags and grants. From the KMS API reference.
+"""What KMS allows of a key, its aliases and grants. From the KMS API reference.
 
 The provider checks little of this, and finds out only after the key exists.
 """
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, get_args
 
 from keylatch.core.arns import PARTITIONS, Arn, partition_of, region_name
 from keylatch.core.errors import Refusal
+from keylatch.core.names import shown
 
 # The provider never clears a description, so there is always one to go back to.
 DEFAULT_DESCRIPTION = "Managed by Keylatch"
 SYMMETRIC = "SYMMETRIC_DEFAULT"
-ENCRYPT, SIGN, MAC = "ENCRYPT_DECRYPT", "SIGN_VERIFY", "GENERATE_VERIFY_MAC"
-AGREE = "KEY_AGREEMENT"
+KeyUsage = Literal["ENCRYPT_DECRYPT", "SIGN_VERIFY", "GENERATE_VERIFY_MAC", "KEY_AGREEMENT"]
+ENCRYPT, SIGN, MAC, AGREE = get_args(KeyUsage)
 
 USAGES: Mapping[str, tuple[str, ...]] = {
     SYMMETRIC: (ENCRYPT,),
@@ -26,62 +28,30 @@ USAGES: Mapping[str, tuple[str, ...]] = {
     "SM2": (ENCRYPT, SIGN, AGREE),
 }
 
-ROTATION_DAYS = range(90, 2561)
-DELETION_WINDOW_DAYS = range(7, 31)
-_MAX_ALIASES = _MAX_TAGS = 50
+_MAX_ALIASES = 50
 _MAX_CONTEXT_PAIRS, _MAX_CONTEXT_VALUE = 8, 384
 
 _ALIAS = re.compile(r"alias/[A-Za-z0-9/_-]{1,250}")
 _GRANT_NAME = re.compile(r"[A-Za-z0-9:/_-]{1,256}")
-_TAG = re.compile(r"[\w .:/=+@-]*")
 
 
-def usage_of(spec: str, usage: str | None) -> str:
-    """The provider's own default is ENCRYPT_DECRYPT whatever the spec."""
+def key_spec(spec: str) -> str:
     if spec not in USAGES:
-        raise Refusal(f"{spec!r} is no key spec. Use one of: {', '.join(USAGES)}.")
+        raise Refusal(f"{shown(spec)} is not a valid key spec. Use one of: {', '.join(USAGES)}.")
+    return spec
+
+
+def check_usage(spec: str, usage: str | None) -> None:
     possible = USAGES[spec]
-    if usage is None and len(possible) == 1:
-        return possible[0]
-    if usage is None:
-        raise Refusal(f"A {spec} key needs a usage, which can never change: {' or '.join(possible)}.")
-    if usage not in possible:
+    if usage is None and len(possible) > 1:
+        raise Refusal(f"A {spec} key needs a `usage`, which can never change: {' or '.join(possible)}.")
+    if usage not in (None, *possible):
         raise Refusal(f"A {spec} key cannot have the usage {usage!r}. Use {' or '.join(possible)}.")
-    return usage
-
-
-def rotates(spec: str, imported: bool, rotation: bool | None, days: int | None) -> bool:
-    """On unless told otherwise, wherever KMS can do it."""
-    possible = spec == SYMMETRIC and not imported
-    if (rotation or days is not None) and not possible:
-        kind = "imported material" if imported else f"a {spec} key"
-        raise Refusal(f"KMS cannot rotate {kind} on a schedule. Leave rotation out.")
-    if days is not None and rotation is False:
-        raise Refusal(f"A rotation period of {days} days with rotation off never settles. Leave one out.")
-    if days is not None:
-        _within(ROTATION_DAYS, days, "rotation period")
-    return possible and rotation is not False
-
-
-def deletion_window(days: int) -> int:
-    return _within(DELETION_WINDOW_DAYS, days, "deletion window")
-
-
-def _within(allowed: range, days: int, what: str) -> int:
-    if days not in allowed:
-        raise Refusal(f"A {what} of {days} days is outside KMS's {allowed[0]} to {allowed[-1]}.")
-    return days
-
-
-def description(text: str) -> str:
-    if len(text) > 8192:
-        raise Refusal(f"The description has {len(text):,} characters, and KMS takes 8,192.")
-    return text
 
 
 def check_replicas(regions: Sequence[str], multi_region: bool) -> None:
     if regions and not multi_region:
-        raise Refusal("Only a multi-region key has replicas. Set multiRegion to true; it can never change.")
+        raise Refusal("Only a multi-region key has replicas. Set `multiRegion: true`; it can never change.")
     _refuse_repeats(map(region_name, regions), "replica region")
 
 
@@ -104,18 +74,17 @@ def check_region(region: str, spec: str, replicas: Sequence[str]) -> None:
             )
 
 
-def alias_names(typed: Sequence[str]) -> list[str]:
-    """Each with `alias/` in front, whether or not it was typed."""
-    names = [f"alias/{name.removeprefix('alias/')}" for name in typed]
+def check_aliases(names: Sequence[str]) -> None:
     for name in names:
         if not _ALIAS.fullmatch(name):
-            raise Refusal(f"{name!r} is no alias. Use up to 250 letters, digits, /, _ and -; no dots.")
+            raise Refusal(
+                f"{name!r} is not a valid alias. Use up to 250 letters, digits, /, _ and -; no dots."
+            )
         if name.startswith("alias/aws/"):
             raise Refusal(f"{name!r} starts with alias/aws/, which AWS keeps for its own keys. Rename it.")
     if len(names) > _MAX_ALIASES:
         raise Refusal(f"There are {len(names)} aliases, and a key can have {_MAX_ALIASES}.")
     _refuse_repeats(names, "alias")
-    return names
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:
@@ -124,20 +93,6 @@ def _refuse_repeats(names: Iterable[str], what: str) -> None:
         if name in seen:
             raise Refusal(f"The {what} {name} is listed twice. Keep one.")
         seen.add(name)
-
-
-def aws_tags(tags: Mapping[str, str]) -> dict[str, str]:
-    if len(tags) > _MAX_TAGS:
-        raise Refusal(f"There are {len(tags)} tags, and AWS takes {_MAX_TAGS}.")
-    for key, value in tags.items():
-        if key.lower().startswith("aws:"):
-            raise Refusal(f"The tag {key!r} starts with aws:, which AWS keeps for itself. Rename it.")
-        if not (0 < len(key) <= 128 and len(value) <= 256 and _TAG.fullmatch(key + value)):
-            raise Refusal(
-                f"AWS rejects the tag {key!r}: {value!r}. A name has 1 to 128 characters and a value up "
-                "to 256, of letters, digits, spaces and _ . : / = + - @."
-            )
-    return dict(tags)
 
 
 _DATA_KEYS = tuple(
@@ -158,26 +113,27 @@ def use_operations(spec: str, usage: str) -> list[str]:
     return [*_OPERATIONS[usage], *([] if usage == MAC else ["GetPublicKey"]), "DescribeKey"]
 
 
-def grant_name(name: str) -> str:
+def check_grant_name(name: str) -> None:
     if not _GRANT_NAME.fullmatch(name):
-        raise Refusal(f"{name!r} is no grant name. Use up to 256 letters, digits, :, /, _ and -.")
-    return name
+        raise Refusal(f"{name!r} is not a valid grant name. Use up to 256 letters, digits, :, /, _ and -.")
 
 
-def grant_operations(spec: str, usage: str, operations: Sequence[str]) -> list[str]:
+def operation_names(typed: Sequence[str]) -> list[str]:
+    return sorted({operation.removeprefix("kms:") for operation in typed})
+
+
+def check_grant_operations(spec: str, usage: str, operations: Sequence[str]) -> None:
     possible = [*use_operations(spec, usage), "CreateGrant", "RetireGrant"]
-    names = sorted({operation.removeprefix("kms:") for operation in operations})
-    unknown = [name for name in names if name not in possible]
-    if unknown or not names:
+    unknown = [name for name in operation_names(operations) if name not in possible]
+    if unknown or not operations:
         found = repr(unknown[0]) if unknown else "no operations"
         raise Refusal(f"A grant on a {spec} key cannot have {found}. Use any of: {', '.join(possible)}.")
-    return names
 
 
 def check_grant_context(spec: str, equals: Mapping[str, str], subset: Mapping[str, str]) -> None:
     context = equals or subset
     if equals and subset:
-        raise Refusal("A grant takes an exact encryption context or a subset, not both. Keep one.")
+        raise Refusal("A grant takes `contextEquals` or `contextSubset`, not both. Keep one.")
     if context and spec != SYMMETRIC:
         raise Refusal(f"Only symmetric keys have an encryption context, and this one is {spec}.")
     if len(context) > _MAX_CONTEXT_PAIRS or any(len(text) > _MAX_CONTEXT_VALUE for text in context.values()):

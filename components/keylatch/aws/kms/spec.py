@@ -1,201 +1,235 @@
-"""The `kmsKeys` section."""
+"""A KMS key's settings and their checks, and the `kmsKeys` section."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
-from keylatch.aws.kms import material as kms_material
-from keylatch.aws.kms import rules as kms_keys
-from keylatch.aws.kms.key_policy import MAX_FILE_BYTES, AwsScope, PolicyRefusal, StoredPolicy
-from keylatch.aws.kms.key_policy.intent import AccountAccess, KeyAccess, check_principal
-from keylatch.aws.kms.key_policy.reading import policy_text
-from keylatch.aws.kms.plan import KeyPlan, check_home, plan_key
-from keylatch.core.arns import key_arn, principal_arn, service_principal
+from keylatch.aws.base.scope import AwsScope
+from keylatch.aws.base.spec import AwsEntry, Principal, checked_by, configured_scope
+from keylatch.aws.kms import rules
+from keylatch.aws.kms.access import KeyAccess
+from keylatch.aws.kms.key_policy import PolicyRefusal, StoredPolicy
+from keylatch.aws.kms.material import check_importable, check_longest_validity, encoded_material, has_expired
+from keylatch.core.arns import key_arn, principal_arn
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import SecretKey, Time
-from keylatch.core.spec import Entry
+from keylatch.core.spec import ByName, Items, OrOutput, Spec
+from keylatch.core.times import format_time
+from keylatch.core.validation import ValidationContext
 from keylatch.stack.config import Config
 from keylatch.stack.model import Settings, StackContext, entries
 
-
-def _held_to(rule: Callable[[str], object]) -> AfterValidator:
-    def kept(text: str) -> str:
-        rule(text)
-        return text
-
-    return AfterValidator(kept)
+_DEFAULT_ROTATION_DAYS = 365
 
 
-Principal = Annotated[str, AfterValidator(check_principal)]
-Service = Annotated[str, _held_to(lambda text: service_principal(AwsScope(provisional=True).fill(text)))]
-
-
-def aws_home(config: Config) -> AwsScope:
-    """As far as the stack says. Only a deployment knows the account."""
-    variables = map(config.environ.get, ("AWS_REGION", "AWS_DEFAULT_REGION"))
-    return AwsScope.in_region(config.values.get("aws:region") or next(filter(None, variables), None))
-
-
-def check_aws_tags(own: dict[str, str], at: StackContext) -> None:
-    with (at / "tags").checking():
-        kms_keys.aws_tags({**at.stack.tags, **own})
-
-
-class MaterialSettings(Settings):
-    from_config: SecretKey
-    """The encrypted config key that holds the material, in base64."""
-
-
-class KmsGrantSettings(Settings):
+class KmsGrantArgs(Spec):
     """Access that does not touch the key's policy."""
 
     grantee: Principal
     """The ARN of a role or user, or an account id in quotes."""
-    operations: tuple[str, ...]
+    operations: Items[str]
     """Such as Decrypt or GenerateDataKey."""
     retiring_principal: Principal | None = None
     """Who else may end the grant."""
-    context_equals: dict[str, str] = {}
+    context_equals: ByName[str] = {}
     """The exact encryption context that the grantee must give."""
-    context_subset: dict[str, str] = {}
+    context_subset: ByName[str] = {}
     """Pairs that the grantee's encryption context must include."""
 
 
-class KmsKeySettings(Entry, Settings):
+class KmsKeySpec(AwsEntry, KeyAccess):
     """A KMS key, with its policy, aliases, replicas and grants."""
 
-    cloud = "aws"
-
-    description: Annotated[str, AfterValidator(kms_keys.description)] | None = None
+    description: OrOutput[Annotated[str, Field(max_length=8192)]] | None = None
     """Shown in the console."""
     enabled: bool = True
     """A disabled key refuses every use."""
-    spec: str = kms_keys.SYMMETRIC
+    spec: Annotated[str, AfterValidator(rules.key_spec)] = rules.SYMMETRIC
     """Such as RSA_2048, ECC_NIST_P256 or HMAC_256. Permanent."""
-    usage: str | None = None
-    """Such as SIGN_VERIFY. Permanent. Default: the spec's only one."""
+    usage: rules.KeyUsage | None = None
+    """What the key is for. Permanent. Default: the spec's only one."""
     rotation: bool | None = None
     """Default: on, for a symmetric key with material from KMS."""
-    rotation_days: int | None = None
-    """90 to 2560. Default: 365."""
-    deletion_window_days: Annotated[int, AfterValidator(kms_keys.deletion_window)] | None = None
-    """How long a deleted key can be brought back: 7 to 30. Default: 30."""
-    tags: dict[str, str] = {}
-    """Added to the stack's tags."""
-    aliases: tuple[str, ...] | None = None
-    """With or without `alias/`. Default: the entry's name and a random suffix."""
-    administrators: tuple[Principal, ...] = ()
-    """Roles, users and accounts that may manage the key."""
-    users: tuple[Principal, ...] = ()
-    """Roles, users and accounts that may use the key."""
-    services: tuple[Service, ...] = ()
-    """Service principals that may use the key for this account."""
-    statements: tuple[dict[str, Any], ...] = ()
-    """Policy statements of your own."""
-    policy: dict[str, Any] | str | None = None
-    """A whole policy, in place of the statement for the key's own account."""
-    policy_file: str | None = None
-    """The same, from a JSON file relative to Pulumi.yaml."""
-    account_access: AccountAccess | None = None
-    """What IAM policies in the key's account can allow. Default: full."""
-    bypass_lockout_check: bool = False
-    """Accepts a policy that shuts the deployer out. Only AWS Support can recover such a key."""
-    grants: dict[str, KmsGrantSettings] = {}
+    rotation_days: Annotated[int, Field(ge=90, le=2560)] | None = None
+    """How often the key rotates. Default: 365."""
+    deletion_window_days: OrOutput[Annotated[int, Field(ge=7, le=30)]] | None = None
+    """How long a deleted key can be recovered. Default: 30."""
+    aliases: Items[str] | None = None
+    """With or without `alias/`. Default: the entry's name and a random suffix, or none for an adopted key."""
+    grants: ByName[KmsGrantArgs] = {}
     """KMS grants, by a name of your choice."""
     exclusive_access: bool = False
     """`up --refresh` revokes grants made outside the stack, except what may be an AWS service's."""
     multi_region: bool = False
     """Lets the key have replicas. Permanent."""
-    replicas: tuple[str, ...] = ()
+    replicas: Items[str] = ()
     """Regions. Each replica gets the key's policy, tags, aliases and grants."""
-    material: MaterialSettings | None = None
+    material: object = None
     """Key material to import. Permanent. Default: KMS makes it."""
     valid_to: Time | None = None
     """When imported material expires, at most 365 days ahead. Default: never."""
-    adopt: Annotated[str, _held_to(key_arn)] | None = None
+    adopt: Annotated[str, checked_by(key_arn)] | None = None
     """The ARN of an existing key to take over."""
     allow_replace: bool = False
     """Accepts an edit that makes a new key and schedules this one for deletion."""
 
-    def own_policy(self, folder: Path) -> str | dict[str, Any] | None:
-        if self.policy_file is None:
-            return self.policy
-        if self.policy is not None:
-            raise Refusal("Both policy and policyFile are given. Keep one.")
-        try:
-            with (folder / self.policy_file).open("rb") as file:
-                return policy_text(file.read(MAX_FILE_BYTES + 1))
-        except OSError as error:
-            raise Refusal(
-                f"{self.policy_file!r} cannot be read: {error.strerror}. The path is relative to Pulumi.yaml."
-            ) from None
+    @property
+    def is_imported(self) -> bool:
+        return self.material is not None
 
-    def stored_policy(self, config: Config, plan: KeyPlan, *added: dict[str, Any]) -> StoredPolicy:
-        """With examples for what only a deployment knows."""
-        access = KeyAccess(
-            administrators=self.administrators,
-            users=self.users,
-            services=self.services,
-            statements=(*self.statements, *added),
-            policy=self.own_policy(config.folder),
-            account_access=self.account_access,
-            bypass_lockout=self.bypass_lockout_check,
-        )
-        return access.stored(aws_home(config), self.spec, plan.usage, plan.needs)
+    @property
+    def key_usage(self) -> str:
+        """The provider's own default is ENCRYPT_DECRYPT whatever the spec."""
+        return self.usage or rules.USAGES[self.spec][0]
 
-    def check_in_stack(self, at: StackContext) -> None:
-        check_aws_tags(self.tags, at)
-        self._check_claims(at)
+    @property
+    def rotation_period(self) -> int | None:
+        """In days. Rotation is on by default wherever KMS can do it."""
+        rotates = self.spec == rules.SYMMETRIC and not self.is_imported and self.rotation is not False
+        return (self.rotation_days or _DEFAULT_ROTATION_DAYS) if rotates else None
+
+    @property
+    def alias_names(self) -> list[str] | None:
+        """None stands for the one alias that the provider names."""
+        if self.aliases is None and not self.adopt:
+            return None
+        return [f"alias/{name.removeprefix('alias/')}" for name in self.aliases or ()]
+
+    @property
+    def expiry(self) -> str | None:
+        """Whole-second UTC with a Z: the provider compares it as text with KMS's answer in that form."""
+        return format_time(self.valid_to) if self.valid_to else None
+
+    def stored_policy(self, scope: AwsScope, *, admits_ses: bool) -> StoredPolicy:
+        """Refuses a policy that does not allow the calls that deploying this key makes."""
+        calls = {
+            # The provider asks this also of a key that cannot rotate.
+            "GetKeyRotationStatus": not self.is_imported,
+            "EnableKeyRotation": self.rotation_period,
+            "GetParametersForImport": self.is_imported,
+            "ImportKeyMaterial": self.is_imported,
+            "DisableKey": not self.enabled,
+            "CreateAlias": self.alias_names != [],
+            "ReplicateKey": self.replicas,
+            "CreateGrant": self.grants,
+            "ListGrants": self.grants or self.exclusive_access,
+            "RevokeGrant": self.exclusive_access,
+        }
+        needs = [operation for operation, is_made in calls.items() if is_made]
+        return self.stored(scope, self.spec, self.key_usage, needs, admits_ses=admits_ses)
+
+    def check(self, at: ValidationContext) -> None:
+        AwsEntry.check(self, at)
+        KeyAccess.check(self, at)
         if not at.has_no_errors:
             return
-        now, home = datetime.now(UTC), aws_home(at.config)
-        plan = plan_key(self, now, has_grants=bool(self.grants))
-        with at.checking():
-            check_home(self, home)
-        self._check_policy(at, plan)
+        rules.check_usage(self.spec, self.usage)
+        self._check_rotation()
+        self._check_material()
+        rules.check_replicas(self.replicas, self.multi_region)
+        rules.check_aliases(self.alias_names or ())
         for name, grant in self.grants.items():
             with (at / "grants" / name).checking():
-                kms_keys.grant_name(name)
-                kms_keys.grant_operations(self.spec, plan.usage, grant.operations)
-                kms_keys.check_grant_context(self.spec, grant.context_equals, grant.context_subset)
+                self.check_grant(grant)
+
+    def check_grant(self, grant: KmsGrantArgs) -> None:
+        rules.check_grant_operations(self.spec, self.key_usage, grant.operations)
+        rules.check_grant_context(self.spec, grant.context_equals, grant.context_subset)
+
+    def check_scope(self, scope: AwsScope) -> None:
+        if scope.region:
+            rules.check_region(scope.region, self.spec, self.replicas)
+        if self.adopt:
+            arn = key_arn(self.adopt)
+            for part, theirs, ours in (
+                ("region", arn.region, scope.region),
+                ("account", arn.account, scope.account),
+            ):
+                if ours not in (None, theirs):
+                    raise Refusal(f"{arn} cannot be adopted from the {part} {ours}. Deploy to {theirs}.")
+
+    def _check_rotation(self) -> None:
+        if self.rotation_period or not (self.rotation or self.rotation_days):
+            return
+        if self.spec == rules.SYMMETRIC and not self.is_imported:
+            raise Refusal("With `rotationDays` and `rotation: false`, the key never settles. Leave one out.")
+        kind = "imported material" if self.is_imported else f"a {self.spec} key"
+        raise Refusal(f"KMS cannot rotate {kind} on a schedule. Leave `rotation` and `rotationDays` out.")
+
+    def _check_material(self) -> None:
+        if self.is_imported:
+            check_importable(self.spec)
+        if self.valid_to and not self.is_imported:
+            raise Refusal(
+                "`validTo` is when imported material expires, and this key has no material. Leave it out."
+            )
+        if self.is_imported and self.adopt:
+            raise Refusal(
+                "The AWS provider cannot adopt a key with imported material: given the material, it replaces "
+                "the key. Leave `material` out and name the key by its ARN wherever it is used."
+            )
+        if self.valid_to:
+            check_longest_validity(self.valid_to, datetime.now(UTC))
+
+
+class MaterialSettings(Settings):
+    """Where the material is."""
+
+    from_config: SecretKey
+    """The encrypted config key that holds the material, in base64."""
+
+
+class KmsKeySettings(KmsKeySpec, Settings):
+    material: MaterialSettings | None = None
+
+    def policy_in(self, config: Config, *, admits_ses: bool = False) -> StoredPolicy:
+        """With examples for what only a deployment knows."""
+        key = self.with_file_read(config.folder)
+        return key.stored_policy(configured_scope(config), admits_ses=admits_ses)
+
+    def check_in_stack(self, at: StackContext) -> None:
+        self._check_duplicates(at)
+        if not at.has_no_errors:
+            return
+        scope = configured_scope(at.config)
+        with at.checking():
+            self.check_scope(scope)
+        if self.policy is None or self.policy_file is None:
+            self._check_policy(at)
+        for name, grant in self.grants.items():
+            with (at / "grants" / name).checking():
+                rules.check_grant_name(name)
                 for principal in filter(None, (grant.grantee, grant.retiring_principal)):
-                    principal_arn(home.fill(principal), home.partition)
+                    principal_arn(scope.fill(str(principal)), scope.partition)
         if self.material and (material := at.config.secret(self.material.from_config)) is not None:
             with (at / "material").checking():
-                kms_material.material(material, self.spec)
-        if kms_material.has_expired(plan.valid_to, now):
+                encoded_material(material, self.spec)
+        if has_expired(self.expiry, datetime.now(UTC)):
             (at / "validTo").warn(
-                f"{plan.valid_to} is in the past. A preview refuses it, unless it is deployed already."
+                f"{self.expiry} is in the past. A preview refuses it, unless it is deployed already."
             )
 
-    def _check_policy(self, at: StackContext, plan: KeyPlan) -> None:
+    def _check_policy(self, at: StackContext) -> None:
         given = self.given("policy_file", "policy", "statements")
         where = at / given[0] if given else at
         with where.checking():
             try:
-                self.stored_policy(at.config, plan)
+                for warning in self.policy_in(at.config).warnings:
+                    at.warn(warning)
             except PolicyRefusal as refusal:
                 for problem in refusal.problems:
                     where.refuse(problem)
 
-    def _check_claims(self, at: StackContext) -> None:
+    def _check_duplicates(self, at: StackContext) -> None:
         """Each is reported once, at the later of the two entries."""
         for entry, other in at.stack[KMS_KEYS].items():
             if entry >= at.entry:
                 continue
-            for alias in sorted(self._bare_aliases & other._bare_aliases):
-                (at / "aliases").refuse(
-                    f"The key {entry!r} has alias/{alias} too, and an alias leads to one key."
-                )
+            for alias in sorted({*(self.alias_names or ())} & {*(other.alias_names or ())}):
+                (at / "aliases").refuse(f"The key {entry!r} has {alias} too, and an alias leads to one key.")
             if self.adopt and self.adopt == other.adopt:
                 (at / "adopt").refuse(f"The entry {entry!r} adopts this key too. Keep one.")
-
-    @property
-    def _bare_aliases(self) -> set[str]:
-        return {alias.removeprefix("alias/") for alias in self.aliases or ()}
 
 
 KMS_KEYS = entries(

@@ -1,10 +1,13 @@
-"""The properties of the plugin's gates and checks for KMS, IAM and SES."""
+"""The properties of a key's resources in the plugin."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
 from keylatch.core.wire import GateState, Properties, ResourceType, State
+
+NAME_MARK = "/grants/"
+"""In the name of each grant that a `KmsKey` makes. A grant has no tags."""
 
 
 class PrincipalsInputs(Properties):
@@ -23,6 +26,8 @@ class Adoption(Properties):
     aliases: list[str] = Field(default_factory=list)
     replicas: list[str] = Field(default_factory=list)
     deletion_window_days: int | None = None
+    in_python: bool | None = None
+    """The advice is then spelt as arguments."""
 
 
 class KeyPreflightInputs(Properties):
@@ -51,7 +56,7 @@ class KeyInputs(Properties):
     enabled: bool
     valid_to: str | None = None
     rotation_days: int | None = None
-    """The rotation to see to. 0 is a key that does not rotate, and None leaves the matter open."""
+    """The rotation that the gate ensures. 0 is a key that does not rotate, and None is not checked."""
 
 
 class PolicyInputs(Properties):
@@ -81,21 +86,6 @@ class ExclusiveGrantsInputs(Properties):
     """The grants that were declared with the key. Later ones are known by their names alone."""
 
 
-class MailDomainInputs(Properties):
-    domain: str
-    adopt: bool
-    account: str
-    region: str
-
-
-class MailInputs(Properties):
-    topic_arn: str
-    key_arn: str
-    key_is_external: bool
-    domains: list[str]
-    notification_type: Literal["Bounce", "Complaint", "Delivery"]
-
-
 PRINCIPALS_GATE = ResourceType("keylatch:aws:PrincipalsGate", PrincipalsInputs, GateState)
 KMS_KEY_PREFLIGHT = ResourceType("keylatch:aws:KmsKeyPreflight", KeyPreflightInputs, State)
 KMS_GRANT_PREFLIGHT = ResourceType("keylatch:aws:KmsGrantPreflight", GrantPreflightInputs, State)
@@ -104,5 +94,3 @@ KMS_POLICY_GATE = ResourceType("keylatch:aws:KmsPolicyGate", PolicyInputs, GateS
 KMS_ALIAS_GATE = ResourceType("keylatch:aws:KmsAliasGate", AliasInputs, GateState)
 KMS_GRANT_GATE = ResourceType("keylatch:aws:KmsGrantGate", GrantInputs, GateState)
 KMS_EXCLUSIVE_GRANTS = ResourceType("keylatch:aws:KmsExclusiveGrants", ExclusiveGrantsInputs, State)
-MAIL_DOMAIN_PREFLIGHT = ResourceType("keylatch:aws:MailDomainPreflight", MailDomainInputs, State)
-MAIL_GATE = ResourceType("keylatch:aws:MailGate", MailInputs, GateState)

@@ -12,9 +12,9 @@ from botocore.exceptions import ClientError, EndpointConnectionError
 
 from keylatch.aws.client import errors
 from keylatch.aws.client.worker import AwsWorker
+from keylatch.aws.kms.access import SES
 from keylatch.aws.kms.rules import SYMMETRIC
-from keylatch.aws.kms.wire import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
-from keylatch.aws.mail.rules import SES
+from keylatch.aws.mail.wire import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
 from keylatch.core.errors import Refusal
 from keylatch.core.wire import GateState, State
 from keylatch.provider.handler import GateHandler, Handler, Observation
@@ -33,8 +33,8 @@ class MailDomainPreflight(AwsWorker, Handler[MailDomainInputs, State]):
     def create(self, inputs: MailDomainInputs) -> State:
         if not inputs.adopt and self.attempt("SES to answer", lambda: self._exists(inputs.domain)):
             raise Refusal(
-                f"SES has the identity {inputs.domain} already, and this stack did not make it. Set "
-                "`adopt: true` on the domain to manage its feedback from here; a destroy then leaves it."
+                f"SES has the identity {inputs.domain} already, and this stack did not make it. Turn on "
+                "`adopt` for the domain to manage its feedback from here; a destroy then leaves it."
             )
         return State()
 

@@ -7,44 +7,20 @@ in the SNS guide.
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal, Protocol, TypedDict
+from typing import Literal, TypedDict
 
+from keylatch.aws.kms.access import SES
 from keylatch.aws.kms.key_policy.document import VERSION, Statement
-from keylatch.aws.kms.key_policy.intent import FOR_THIS_ACCOUNT, allow
 from keylatch.aws.kms.key_policy.lockout import allows_service
-from keylatch.aws.kms.rules import SYMMETRIC
 from keylatch.core.arns import PARTITIONS, Arn, partition_of
 from keylatch.core.errors import Refusal
-
-SES = "ses.amazonaws.com"
 
 Notification = Literal["bounce", "complaint", "delivery"]
 NOTIFICATIONS: tuple[Notification, ...] = ("bounce", "complaint", "delivery")
 
-# AWS does not say which condition keys reach KMS on this path. So each restricts where it is
-# present, and none can shut SES out by being absent.
-KEY_STATEMENT = allow("MailFeedback", {"Service": SES}, ["kms:GenerateDataKey*", "kms:Decrypt"]) | {
-    "Condition": FOR_THIS_ACCOUNT["Condition"]
-    | {
-        "StringLikeIfExists": {
-            "kms:EncryptionContext:aws:sns:topicArn": "arn:{{partition}}:sns:*:{{account}}:*"
-        }
-    }
-}
-EXPIRING_KEY = "The key's material expires, and SES stops sending feedback when it does."
-
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 _DOMAIN = re.compile(rf"({_LABEL}\.)+{_LABEL}")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")
-
-
-class DomainChoices(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def mail_from(self) -> str | Literal[False] | None: ...
-    @property
-    def adopt(self) -> bool: ...
 
 
 class DnsRecord(TypedDict):
@@ -54,29 +30,15 @@ class DnsRecord(TypedDict):
 
 
 def domain_name(typed: str) -> str:
-    """In lower case and without a final dot, as it stands in the identity's ARN."""
+    """In lower case and without a final dot, as it is in the identity's ARN."""
     name = typed.lower().removesuffix(".")
     if len(name) > 253 or not _DOMAIN.fullmatch(name):
         hint = "Write it like example.com." if typed.isascii() else "Write it in Punycode (xn--...)."
-        raise Refusal(f"{typed!r} is no domain name. {hint}")
+        raise Refusal(f"{typed!r} is not a valid domain name. {hint}")
     return name
 
 
-def mail_from_domains(domains: Sequence[DomainChoices]) -> dict[str, str | None]:
-    """Each domain in order, with its MAIL FROM domain if it gets one."""
-    if not domains:
-        raise Refusal("There are no domains. List at least one.")
-    found: dict[str, str | None] = {}
-    for domain in domains:
-        name = domain_name(domain.name)
-        if name in found:
-            raise Refusal(f"The domain {name} is listed twice. Keep one.")
-        typed = "bounce" if domain.mail_from is None and not domain.adopt else domain.mail_from
-        found[name] = _mail_from(name, typed) if typed else None
-    return found
-
-
-def _mail_from(domain: str, typed: str) -> str:
+def mail_from_domain(domain: str, typed: str) -> str:
     """`bounce` is short for `bounce.example.com`."""
     name = domain_name(typed if "." in typed else f"{typed}.{domain}")
     if not name.endswith(f".{domain}"):
@@ -84,19 +46,10 @@ def _mail_from(domain: str, typed: str) -> str:
     return name
 
 
-def notification_types(kinds: Sequence[str]) -> list[str]:
-    """As SES spells them."""
-    if not kinds or not set(kinds) <= set(NOTIFICATIONS):
-        raise Refusal(
-            f"The notifications are {list(kinds)}. List one or more of: {', '.join(NOTIFICATIONS)}."
-        )
-    return [kind.title() for kind in NOTIFICATIONS if kind in kinds]
-
-
 def topic_name(name: str) -> str:
     if not _TOPIC_NAME.fullmatch(name):
         raise Refusal(
-            f"{name!r} cannot name the topic. Use letters, digits, _ and -; SES takes no FIFO topic."
+            f"{name!r} is not a valid topic name. Use letters, digits, _ and -; SES takes no FIFO topic."
         )
     return name
 
@@ -118,12 +71,7 @@ def check_region(region: str, key_region: str | None) -> None:
         )
 
 
-def check_key(spec: str, enabled: bool) -> None:
-    if spec != SYMMETRIC or not enabled:
-        raise Refusal(f"The key is {spec if enabled else 'disabled'}. SES needs an enabled, symmetric key.")
-
-
-def opens_key_to_ses(statements: Sequence[Statement]) -> bool:
+def admits_ses(statements: Sequence[Statement]) -> bool:
     return all(allows_service(statements, SES, action) for action in ("kms:GenerateDataKey", "kms:Decrypt"))
 
 

@@ -1,9 +1,12 @@
-"""The section `mailFeedback`."""
+"""The `mailFeedback` section."""
 
-from keylatch.aws.kms.component import KmsKey
+import pulumi
+
 from keylatch.aws.kms.section import KmsKeysSection
-from keylatch.aws.mail.component import MailDomain, MailFeedback, MailFeedbackArgs
+from keylatch.aws.mail.component import MailFeedback, MailFeedbackArgs
 from keylatch.aws.mail.spec import MAIL_FEEDBACK, MailFeedbackSettings
+from keylatch.core.resources import waiting_for
+from keylatch.core.sdk_internals import value_of
 from keylatch.stack.resolve import OwnEntry
 from keylatch.stack.section import Section, Sections, entry_options, entry_tags
 
@@ -14,8 +17,14 @@ class MailFeedbackSection(Section):
 
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
-        self.built = {entry: self._feedback(entry) for entry in self.stack[MAIL_FEEDBACK]}
-        sections.section(KmsKeysSection).build_the_rest_after(self.built.values())
+        self._keys = sections.section(KmsKeysSection)
+        self.built = {
+            entry: self._create(entry, settings) for entry, settings in self.stack[MAIL_FEEDBACK].items()
+        }
+        # Any other key may be the one that mail is moving from, which must admit SES until it has moved.
+        # This is not a dependency: with one, `destroy --target-dependents` of the mail would reach a key.
+        if urns := [each.urn for feedback in self.built.values() for each in feedback.notifications]:
+            self._keys.hold_back_other_symmetric_keys(waiting_for(value_of(pulumi.Output.all(*urns))))
 
     def outputs(self) -> object:
         return {
@@ -23,21 +32,11 @@ class MailFeedbackSection(Section):
             for entry, feedback in self.built.items()
         }
 
-    def _feedback(self, entry: str) -> MailFeedback:
-        settings = self.stack[MAIL_FEEDBACK][entry]
-        args = MailFeedbackArgs(
-            domains=[MailDomain(**dict(domain)) for domain in settings.domains],
-            key=self._key(settings),
-            notifications=settings.notifications,
-            original_headers=settings.original_headers,
-            topic_name=settings.topic_name,
-            renamed_from=settings.renamed_from,
+    def _create(self, entry: str, settings: MailFeedbackSettings) -> MailFeedback:
+        key = settings.resolved_key(self.stack)
+        args = MailFeedbackArgs.from_settings(
+            settings,
+            key=self._keys.key_for_mail(key.entry) if isinstance(key, OwnEntry) else str(key),
             tags=entry_tags(self.stack, settings.tags),
         )
         return MailFeedback(entry, args, entry_options(self.stack))
-
-    def _key(self, settings: MailFeedbackSettings) -> KmsKey | str:
-        key = settings.resolved_key(self.stack)
-        if isinstance(key, OwnEntry):
-            return self.sections.section(KmsKeysSection).built[key.entry]
-        return str(key)

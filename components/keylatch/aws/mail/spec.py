@@ -1,65 +1,101 @@
-"""The `mailFeedback` section."""
+"""Mail feedback's settings and their checks, and the `mailFeedback` section."""
 
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from keylatch.aws.kms.spec import KMS_KEYS, KmsKeySettings, aws_home, check_aws_tags
-from keylatch.aws.mail import rules as kms_mail
+from keylatch.aws.base.spec import AwsEntry, configured_scope
+from keylatch.aws.kms.rules import SYMMETRIC
+from keylatch.aws.kms.spec import KMS_KEYS, KmsKeySettings, KmsKeySpec
+from keylatch.aws.mail import rules
 from keylatch.aws.mail.rules import NOTIFICATIONS, Notification
 from keylatch.core.arns import Arn, key_arn
+from keylatch.core.errors import Refusal
 from keylatch.core.fields import Ref
-from keylatch.core.spec import Entry, Tags
+from keylatch.core.spec import Items, OrOutput, Spec
+from keylatch.core.validation import ValidationContext
 from keylatch.stack.model import Settings, Stack, StackContext, entries
 from keylatch.stack.resolve import OwnEntry, resolve_aws
 
 
-class MailDomainSettings(Settings):
+class MailDomain(Spec):
     """A domain that sends mail. Its name alone will do."""
 
     shorthand = "name"
 
-    name: Annotated[str, AfterValidator(kms_mail.domain_name)]
+    name: Annotated[str, AfterValidator(rules.domain_name)]
     """Such as example.com."""
     mail_from: str | Literal[False] | None = None
     """A subdomain, its first label, or false for none. Default: `bounce`, unless it is adopted."""
     adopt: bool = False
-    """Takes on an identity that SES has already, and never deletes it."""
+    """Takes over an identity that SES has already, and never deletes it."""
+
+    @property
+    def mail_from_domain(self) -> str | None:
+        typed = "bounce" if self.mail_from is None and not self.adopt else self.mail_from
+        return rules.mail_from_domain(self.name, typed) if typed else None
 
 
-class MailFeedbackSettings(Entry, Settings):
+class MailFeedbackSpec(AwsEntry):
     """SES bounces, complaints and deliveries for some domains, on one encrypted SNS topic."""
 
-    cloud = "aws"
-
-    domains: tuple[MailDomainSettings, ...]
+    domains: Items[MailDomain]
     """Each gets an identity and a MAIL FROM domain."""
-    key: Ref
+    key: object
     """An entry of `kmsKeys`, or the ARN of a key whose owner admits SES."""
-    notifications: tuple[Notification, ...] = NOTIFICATIONS
+    notifications: Items[Notification] = NOTIFICATIONS
     """What SES reports. Default: all three."""
-    original_headers: bool = True
+    original_headers: OrOutput[bool] = True
     """Whether a notification includes the mail's headers."""
-    topic_name: Annotated[str, AfterValidator(kms_mail.topic_name)] | None = None
+    topic_name: Annotated[str, AfterValidator(rules.topic_name)] | None = None
     """Default: the entry's name and a random suffix."""
-    tags: Tags = {}
-    """Added to the stack's tags, on the topic."""
+
+    @property
+    def domains_by_name(self) -> dict[str, MailDomain]:
+        return {domain.name: domain for domain in self.domains}
+
+    @property
+    def mail_from_domains(self) -> dict[str, str | None]:
+        return {domain.name: domain.mail_from_domain for domain in self.domains}
+
+    @property
+    def notification_types(self) -> list[str]:
+        """As SES spells them."""
+        return [kind.title() for kind in NOTIFICATIONS if kind in self.notifications]
 
     def fixed_name(self, entry: str) -> str | None:
         return self.topic_name
+
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
+        if not self.notifications:
+            (at / "notifications").refuse(f"This is empty. List one or more of: {', '.join(NOTIFICATIONS)}.")
+        with (at / "domains").checking():
+            names = [domain.name for domain in self.domains]
+            if repeated := next((name for name in names if names.count(name) > 1), None):
+                raise Refusal(f"The domain {repeated} is listed twice. Keep one.")
+            if not self.mail_from_domains:
+                raise Refusal("There are no domains. List at least one.")
+
+
+def check_own_key(key: KmsKeySpec, at: ValidationContext) -> None:
+    if key.spec != SYMMETRIC or not key.enabled:
+        kind = key.spec if key.enabled else "disabled"
+        at.refuse(f"The key is {kind}. SES needs an enabled, symmetric key.")
+    if key.valid_to:
+        at.warn("The key's material expires, and SES stops sending feedback when it does.")
+
+
+class MailFeedbackSettings(MailFeedbackSpec, Settings):
+    key: Ref
 
     def resolved_key(self, stack: Stack) -> OwnEntry[KmsKeySettings] | Arn:
         return resolve_aws(self.key, stack[KMS_KEYS], "kmsKeys")
 
     def check_in_stack(self, at: StackContext) -> None:
-        check_aws_tags(self.tags, at)
-        with (at / "notifications").checking():
-            kms_mail.notification_types(self.notifications)
-        with (at / "domains").checking():
-            kms_mail.mail_from_domains(self.domains)
-        ours = {domain.name for domain in self.domains}
-        for entry, other in at.stack[MAIL_FEEDBACK].items():
-            for name in sorted(ours & {domain.name for domain in other.domains}) if entry < at.entry else ():
+        earlier = {entry: other for entry, other in at.stack[MAIL_FEEDBACK].items() if entry < at.entry}
+        for entry, other in earlier.items():
+            for name in sorted(self.domains_by_name.keys() & other.domains_by_name.keys()):
                 (at / "domains").refuse(
                     f"{name} is in {entry!r} too, and SES has one topic for it. Keep one."
                 )
@@ -68,15 +104,25 @@ class MailFeedbackSettings(Entry, Settings):
             if isinstance(key, Arn):
                 key_region = key_arn(str(key)).region
             else:
-                kms_mail.check_key(key.settings.spec, key.settings.enabled)
-            if region := aws_home(at.config).region:
-                kms_mail.check_region(region, key_region)
+                check_own_key(key.settings, at / "key")
+                _check_policy_has_room(key.settings, at / "key")
+            if region := configured_scope(at.config).region:
+                rules.check_region(region, key_region)
 
 
-def keys_for_mail(stack: Stack) -> set[str]:
-    """The entries of `kmsKeys` that encrypt a topic."""
-    named = (mail.resolved_key(stack) for mail in stack[MAIL_FEEDBACK].values())
-    return {key.entry for key in named if isinstance(key, OwnEntry)}
+def _check_policy_has_room(key: KmsKeySettings, at: StackContext) -> None:
+    """Reports only what the statement for SES adds: the key's own entry reports the rest."""
+    try:
+        reported = key.policy_in(at.config).warnings
+    except Refusal:
+        return
+    cause = "With the statement that admits SES"
+    try:
+        for warning in key.policy_in(at.config, admits_ses=True).warnings:
+            if warning not in reported:
+                at.warn(f"{cause}: {warning}")
+    except Refusal as refusal:
+        at.refuse(f"{cause}: {refusal}")
 
 
 MAIL_FEEDBACK = entries(

@@ -27,7 +27,6 @@ def command(stacks: tuple[str, ...], folder: Path) -> None:
       keylatch check --stack dev
       keylatch check -C infra
     """
-    from keylatch.cli.aws_warnings import component_warnings
     from keylatch.core.errors import Refusal
     from keylatch.core.names import cut
     from keylatch.stack.load import load_stack
@@ -42,9 +41,7 @@ def command(stacks: tuple[str, ...], folder: Path) -> None:
     refused = []
     for file in files:
         try:
-            config = project.config_with(file)
-            loaded = load_stack(config)
-            warnings = [*loaded.warnings, *component_warnings(loaded.stack, config)]
+            warnings = load_stack(project.config_with(file)).warnings
         except Refusal as refusal:
             if len(files) == 1:
                 raise

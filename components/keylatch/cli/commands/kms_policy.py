@@ -46,8 +46,8 @@ def command(
     from keylatch.aws.kms.key_policy.lockout import READS, managers_lack
     from keylatch.aws.kms.key_policy.normaliser import MAX_POLICY_BYTES
 
-    home = AwsScope.checked(partition, account, region)
-    policy = normalise(read_policy(file.read(MAX_FILE_BYTES + 1)), home, bypass_lockout=bypass_lockout_check)
+    scope = AwsScope.checked(partition, account, region)
+    policy = normalise(read_policy(file.read(MAX_FILE_BYTES + 1)), scope, bypass_lockout=bypass_lockout_check)
 
     warnings = list(policy.warnings)
     if missing := managers_lack(policy.statements, account, READS):

@@ -1,4 +1,4 @@
-"""Waits until KMS lists a grant under its grantee's ARN."""
+"""The gates of a key: for its principals, state, policy, aliases and grants."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -67,7 +67,7 @@ class PrincipalsGate(AwsWorker, GateHandler[PrincipalsInputs]):
 _REFRESH = "If it was changed outside Pulumi, run `pulumi up --refresh`."
 
 _ADVICE = {
-    "PendingImport": "If its material was deleted, change validTo: only that imports it again.",
+    "PendingImport": "If its material was deleted, change its expiry date: only that imports it again.",
     "PendingDeletion": "Run `aws kms cancel-key-deletion` in time, then `pulumi up --refresh`.",
 }
 
@@ -80,12 +80,12 @@ class KmsKeyGate(AwsWorker, GateHandler[KeyInputs]):
 
     def observe(self, inputs: KeyInputs) -> Observation:
         seen = super().observe(inputs)
-        # The provider disables a key only after its rotation is set, and KMS then takes no other.
+        # The provider disables a key only after its rotation is set, and KMS rotates no disabled key.
         if inputs.enabled and (days := inputs.rotation_days):
-            self._see_to_rotation(inputs.key_arn, days)
+            self._ensure_rotation(inputs.key_arn, days)
         return seen
 
-    def _see_to_rotation(self, key_arn: str, days: int) -> None:
+    def _ensure_rotation(self, key_arn: str, days: int) -> None:
         goal, kms = "the key to have its rotation", self.aws.kms(key_arn)
 
         def shown() -> Ready[None] | NotYet:
@@ -145,10 +145,7 @@ class KmsAliasGate(AwsWorker, GateHandler[AliasInputs]):
         for alias in inputs.aliases:
             key = self.describe_key(inputs.key_arn, alias)
             if key is None or key["Arn"] != inputs.key_arn:
-                return NotYet(
-                    f"{alias} leads to {key['Arn'] if key else 'no key'}",
-                    "If it was changed outside Pulumi, run `pulumi up --refresh`.",
-                )
+                return NotYet(f"{alias} leads to {key['Arn'] if key else 'no key'}", _REFRESH)
         return Ready(Observation("recorded", f"KMS finds the key by {', '.join(inputs.aliases)}"))
 
 

@@ -1,14 +1,16 @@
-"""Refuses a grant that KMS would not make. One that exists may stay on a key that takes no new ones."""
+"""Refuses an edit, adoption or grant that KMS would reject, before the key is touched."""
 
 import json
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from keylatch.aws.client.worker import AwsWorker
 from keylatch.aws.kms.key_policy.document import difference
-from keylatch.aws.kms.key_policy.lockout import PUT_POLICY, shuts_out
-from keylatch.aws.kms.material import check_new_expiry, check_takes
+from keylatch.aws.kms.key_policy.lockout import PUT_POLICY, locks_out
+from keylatch.aws.kms.material import check_key_is_usable, check_new_expiry
 from keylatch.aws.kms.rules import SYMMETRIC, recovery_command
 from keylatch.aws.kms.wire import (
     KMS_GRANT_PREFLIGHT,
@@ -18,6 +20,7 @@ from keylatch.aws.kms.wire import (
     KeyPreflightInputs,
 )
 from keylatch.core.errors import Refusal
+from keylatch.core.ownership import STACK_TAG
 from keylatch.core.wire import State
 from keylatch.provider.handler import Handler
 from keylatch.provider.values import Change, is_known
@@ -35,18 +38,18 @@ class Adopter(AwsWorker):
                 f"To adopt {wanted.key_arn}, describe it as it is, and change it afterwards:{lines}"
             )
 
-    def add_missing_tags(self, inputs: KeyPreflightInputs) -> None:
-        """The one write: a stack's tags go on all of its keys, so no entry could match without it."""
+    def write_tags(self, inputs: KeyPreflightInputs) -> None:
+        """The one write: a stack's tags go on all of its keys, so no entry could match the key without it."""
         wanted = inputs.adoption
         if wanted is None:
             return
 
         def tagged() -> Ready[None] | NotYet:
-            missing = wanted.tags.keys() - self._tags(wanted.key_arn).keys()
+            missing = dict(wanted.tags.items() - self._tags(wanted.key_arn).items())
             if not missing:
                 return Ready(None)
             self.aws.kms(wanted.key_arn).tag_resource(
-                KeyId=wanted.key_arn, Tags=[{"TagKey": key, "TagValue": wanted.tags[key]} for key in missing]
+                KeyId=wanted.key_arn, Tags=[{"TagKey": key, "TagValue": missing[key]} for key in missing]
             )
             return NotYet(f"it lacks {', '.join(sorted(missing))}")
 
@@ -77,15 +80,24 @@ class Adopter(AwsWorker):
             ("description", key.get("Description", ""), wanted.description),
         ):
             if said not in (None, actual):
-                yield f"set {name}: {json.dumps(actual, ensure_ascii=False)}"
+                yield _advice(wanted, name, actual)
         if key["KeySpec"] == SYMMETRIC and (days := self._rotation_days(arn)) != inputs.rotation_days:
-            yield f"set rotationDays: {days}" if days else "set rotation: false"
+            yield _advice(wanted, "rotationDays", days) if days else _advice(wanted, "rotation", False)
         for tag, value in self._tags(arn).items():
-            if wanted.tags.get(tag) != value and not tag.startswith("aws:"):
-                yield f"set tags: {json.dumps({tag: value}, ensure_ascii=False)}"
+            if wanted.tags.get(tag) == value or tag.startswith("aws:"):
+                continue
+            if tag == STACK_TAG and tag in wanted.tags:
+                self.operation.warn(
+                    f"{arn} is tagged as a key of the stack {value}, and `up` retags it. If that stack "
+                    "still has the key in its state, remove it there: a destroy would delete it."
+                )
+            else:
+                yield _advice(wanted, "tags", {tag: value})
+        spelt = to_snake if wanted.in_python else str
         stored = self.aws.kms(arn).get_key_policy(KeyId=arn, PolicyName="default")["Policy"]
         if differs := difference(inputs.policy, stored):
-            yield f"set policyFile to the output of `aws kms get-key-policy --key-id {arn}`: it {differs}"
+            command = f"aws kms get-key-policy --key-id {arn}"
+            yield f"set {spelt('policyFile')} to the output of `{command}`: it {differs}"
         for alias in wanted.aliases:
             if self.describe_key(arn, alias):
                 yield f"leave out {alias}, which exists and stays as it is"
@@ -93,7 +105,8 @@ class Adopter(AwsWorker):
             if replica["Region"] in wanted.replicas:
                 yield f"leave out the replica in {replica['Region']}, which exists and stays as it is"
         if wanted.deletion_window_days is not None or inputs.bypass_lockout:
-            yield "leave out deletionWindowDays and bypassLockoutCheck, which cannot be read from a key"
+            unreadable = " and ".join(map(spelt, ("deletionWindowDays", "bypassLockoutCheck")))
+            yield f"leave out {unreadable}, which cannot be read from a key"
 
     def _rotation_days(self, key_arn: str) -> int | None:
         status = self.aws.kms(key_arn).get_key_rotation_status(KeyId=key_arn)
@@ -105,32 +118,38 @@ class Adopter(AwsWorker):
         return {tag["TagKey"]: tag["TagValue"] for tag in tags}
 
 
+def _advice(adoption: Adoption, setting: str, value: object) -> str:
+    if adoption.in_python:
+        return f"set {to_snake(setting)}={value!r}"
+    return f"set {setting}: {json.dumps(value, ensure_ascii=False)}"
+
+
 class KmsKeyPreflight(Adopter, Handler[KeyPreflightInputs, State]):
     type = KMS_KEY_PREFLIGHT
 
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
-        _vet(change)
+        _check_edit(change)
         if _adopts(change) and is_known(dict(change.after)):
             self.check_adoption(KeyPreflightInputs.model_validate(change.after))
         return {}
 
     def create(self, inputs: KeyPreflightInputs) -> State:
-        return self._pass(inputs, Change({}, inputs.to_wire()))
+        return self._check(inputs, Change({}, inputs.to_wire()))
 
     def update(self, inputs: KeyPreflightInputs, old_inputs: KeyPreflightInputs, state: State) -> State:
-        return self._pass(inputs, Change(old_inputs.to_wire(), inputs.to_wire()))
+        return self._check(inputs, Change(old_inputs.to_wire(), inputs.to_wire()))
 
-    def _pass(self, inputs: KeyPreflightInputs, change: Change) -> State:
-        _vet(change)
+    def _check(self, inputs: KeyPreflightInputs, change: Change) -> State:
+        _check_edit(change)
         caller = str(self.attempt("AWS to answer", lambda: self.aws.caller))
         if _adopts(change):
             self.check_adoption(inputs)
-            self.add_missing_tags(inputs)
+            self.write_tags(inputs)
         # Only here and never in a preview, which must be the same whoever runs it.
         elif (
             change.touches("policy")
             and not inputs.bypass_lockout
-            and shuts_out(json.loads(inputs.policy)["Statement"], caller)
+            and locks_out(json.loads(inputs.policy)["Statement"], caller)
         ):
             raise Refusal(
                 f"The key policy does not allow {PUT_POLICY} to {caller}, who is deploying, so KMS would "
@@ -144,49 +163,51 @@ def _adopts(change: Change) -> bool:
     return after not in (None, before)
 
 
-def _vet(change: Change) -> None:
+def _check_edit(change: Change) -> None:
     now, valid_to = datetime.now(UTC), change.new("valid_to")
     # A replacement would be imported with the date too.
     if change.touches("valid_to") or (change.touches("allow_replace") and change.new("allow_replace")):
         check_new_expiry(valid_to, now)
     if added := [region for region in change.new("replicas") if region not in (change.old("replicas") or [])]:
-        check_takes(f"a replica in {', '.join(added)}", change.new("enabled"), valid_to, now)
+        check_key_is_usable(f"a replica in {', '.join(added)}", change.new("enabled"), valid_to, now)
     if change.old("enabled") is False and not change.new("enabled"):
-        _vet_while_disabled(change)
+        _check_edit_while_disabled(change)
 
 
-def _vet_while_disabled(change: Change) -> None:
-    fix = "Set `enabled: true` with this edit, and disable the key in the next."
+def _check_edit_while_disabled(change: Change) -> None:
+    fix = "Enable the key with this edit, and disable it in the next."
     if change.touches("rotation_days"):
         raise Refusal(f"KMS does not change the rotation of a disabled key. {fix}")
     if change.touches("valid_to"):
         raise Refusal(
-            f"A new validTo imports the material again, which would enable this disabled key. {fix}"
+            f"A new expiry date imports the material again, which would enable this disabled key. {fix}"
         )
 
 
 class KmsGrantPreflight(Handler[GrantPreflightInputs, State]):
+    """A grant that exists may stay on a key that takes no new ones."""
+
     type = KMS_GRANT_PREFLIGHT
 
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
-        _vet_grant(change)
+        _check_grant(change)
         return {}
 
     def create(self, inputs: GrantPreflightInputs) -> State:
-        _vet_grant(Change({}, inputs.to_wire()))
+        _check_grant(Change({}, inputs.to_wire()))
         return State()
 
     def update(self, inputs: GrantPreflightInputs, old_inputs: GrantPreflightInputs, state: State) -> State:
-        _vet_grant(Change(old_inputs.to_wire(), inputs.to_wire()))
+        _check_grant(Change(old_inputs.to_wire(), inputs.to_wire()))
         return State()
 
 
-def _vet_grant(change: Change) -> None:
+def _check_grant(change: Change) -> None:
     # Terms that are unknown may turn out the same, and are looked at again during `up`.
     if change.before and not (is_known(change.new("terms")) and change.touches("terms")):
         return
     grant = f"the grant {change.new('label')}"
-    check_takes(grant, change.new("enabled"), change.new("valid_to"), datetime.now(UTC))
+    check_key_is_usable(grant, change.new("enabled"), change.new("valid_to"), datetime.now(UTC))
     if (lacking := change.new("managers_lack")) and is_known(lacking):
         raise Refusal(
             f"Making {grant} takes {', '.join(lacking)}, which nobody who may change the key's policy is "

@@ -1,4 +1,4 @@
-"""KMS key policies: read, built from intent, and put into the form that KMS stores.
+"""KMS key policies: read, and put into the form that KMS stores.
 
 The AWS provider polls a key until its policy reads back as it was sent. Where KMS rewrites the
 policy, that never happens. So a policy is either sent in its stored form, or refused.

@@ -52,9 +52,9 @@ def shown(value: object) -> str:
 
 @dataclass
 class Elements:
-    """Reads elements for a key in `home`, and notes what it changed and refused under `place`."""
+    """Reads elements for a key in `scope`, and notes what it changed and refused under `place`."""
 
-    home: AwsScope
+    scope: AwsScope
     place: str = "Policy"
     changes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -98,7 +98,7 @@ class Elements:
                 f"{shown(value)} holds U+{ord(character[0]):04X}, and KMS takes only Latin-1. "
                 "Retype it: curly quotes and long dashes are the usual cause."
             )
-        return self.home.fill(value)
+        return self.scope.fill(value)
 
     def _each(self, what: str, value: object, read: Callable[[object], str]) -> str | list[str]:
         """One value or a list, without repeats. KMS stores a list of one as the value itself."""
@@ -139,15 +139,15 @@ class Elements:
         return principal
 
     def _service_principal(self, item: object) -> str:
-        home = self.home
-        region_is_example = home.provisional and home.region is None
-        return service_principal(self._text(item), None if region_is_example else home.partition)
+        scope = self.scope
+        region_is_example = scope.provisional and scope.region is None
+        return service_principal(self._text(item), None if region_is_example else scope.partition)
 
     def _aws_principal(self, item: object) -> str:
         text = self._text(item)
         if text == "*":
             return text
-        arn = principal_arn(text, self.home.partition)
+        arn = principal_arn(text, self.scope.partition)
         if arn != text:
             self.changed(f"wrote the account {text} as {arn}")
         return arn
@@ -159,7 +159,7 @@ class Elements:
         def action(item: object) -> str:
             text = self._text(item)
             if not _ACTION.fullmatch(text):
-                raise Refusal(f"{shown(text)} is no action. Write it like kms:Decrypt or kms:Describe*.")
+                raise Refusal(f"{shown(text)} is not a valid action. Write it like kms:Decrypt or kms:Get*.")
             return spellings.setdefault(text.lower(), text)
 
         return self._each(what, value, action)
@@ -190,7 +190,7 @@ class Elements:
             if (key := self.text(operator, typed)) is None:
                 continue
             if key != key.strip() or ":" not in key:
-                self.refuse(f"{shown(key)} is no condition key. Write it like kms:ViaService.")
+                self.refuse(f"{shown(key)} is not a valid condition key. Write it like kms:ViaService.")
             elif key.lower() in spellings:
                 self.refuse(
                     f"{operator} has both {spellings[key.lower()]} and {key}, one key to IAM. Keep one."
@@ -205,7 +205,7 @@ class Elements:
                 text = _as_in_json(item)
                 if key.endswith("Account") and text.isdigit() and not ACCOUNT_ID.fullmatch(text):
                     raise Refusal(
-                        f"is the number {text}, which is no account id. Put all 12 digits in quotes."
+                        f"is the number {text}, which is not an account id. Put all 12 digits in quotes."
                     )
                 self.changed(f'wrote {key} {text} as "{text}"')
                 return text
@@ -213,10 +213,10 @@ class Elements:
             if UNQUOTED_TIME.fullmatch(text):
                 raise Refusal(f"is {text!r}, which IAM cannot read. Quote it, as '2027-06-30T00:00:00Z'.")
             # Not refused: an encryption context is free text, and one file may list several partitions.
-            if (arn := PARTITION_IN_ARN.match(text)) and arn[1] != self.home.partition:
+            if (arn := PARTITION_IN_ARN.match(text)) and arn[1] != self.scope.partition:
                 self.warnings.append(
                     f"{self.place}: {key} {shown(text)} is in the partition {arn[1]}, so it matches no ARN "
-                    f"in the key's, {self.home.partition}. Start it with arn:{{{{partition}}}}:."
+                    f"in the key's, {self.scope.partition}. Start it with arn:{{{{partition}}}}:."
                 )
             return text
 
@@ -233,4 +233,4 @@ def _nearest(typed: str, known: Collection[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     if close := difflib.get_close_matches(typed[:80].lower(), by_lower_case, n=1, cutoff=0.85):
         return f"Did you mean {by_lower_case[close[0]]}?"
-    return f"It can have: {', '.join(known)}." if known is not _OPERATORS else "It is no condition operator."
+    return "It is not a condition operator." if known is _OPERATORS else f"It can have: {', '.join(known)}."

@@ -1,6 +1,6 @@
 """Who can still manage a key under a policy in stored form.
 
-IAM policies and most conditions cannot be seen from here, and get the benefit of the doubt: what
+IAM policies and most conditions cannot be seen from here, so they are assumed to allow. What
 is reported as missing is certainly missing.
 """
 
@@ -27,7 +27,7 @@ _NEEDS_THE_KEY = {"StringEquals", "StringLike", "ArnEquals", "ArnLike", "Bool"}
 
 def managers(statements: Sequence[Statement], account: str | None) -> list[str]:
     """The principals that may change the policy. KMS never lets another account do that."""
-    putting = [statement for statement in statements if _covers(statement, PUT_POLICY)]
+    putting = [statement for statement in statements if covers(statement, PUT_POLICY)]
     denying = [statement for statement in putting if _always_denies(statement)]
     named = dict.fromkeys(
         principal
@@ -39,9 +39,14 @@ def managers(statements: Sequence[Statement], account: str | None) -> list[str]:
     return [name for name in named if not any(_denies(statement, name) for statement in denying)]
 
 
+def can_tag(statements: Sequence[Statement], account: str | None) -> bool:
+    tagging = ["kms:TagResource"]
+    return any(not missing_rights(statements, each, tagging) for each in managers(statements, account))
+
+
 def missing_rights(statements: Sequence[Statement], principal: str, actions: Iterable[str]) -> list[str]:
     def allowed(action: str) -> bool:
-        about = [statement for statement in statements if _covers(statement, action)]
+        about = [statement for statement in statements if covers(statement, action)]
         return any(_can_allow(part) and _reaches(part, principal) for part in about) and not any(
             _always_denies(part) and _denies(part, principal) for part in about
         )
@@ -50,7 +55,7 @@ def missing_rights(statements: Sequence[Statement], principal: str, actions: Ite
 
 
 def managers_lack(statements: Sequence[Statement], account: str | None, actions: Sequence[str]) -> list[str]:
-    """The actions that even the best placed of the key's managers is not allowed."""
+    """The actions that the manager with the most rights is not allowed."""
     fewest: list[str] | None = None
     for manager in managers(statements, account):
         missing = missing_rights(statements, manager, actions)
@@ -61,7 +66,7 @@ def managers_lack(statements: Sequence[Statement], account: str | None, actions:
     return fewest or []
 
 
-def shuts_out(statements: Sequence[Statement], caller_arn: str) -> bool:
+def locks_out(statements: Sequence[Statement], caller_arn: str) -> bool:
     """Whether KMS's lockout check is bound to fail for a caller, named as STS names it."""
     caller = Arn.parse(caller_arn)
     if caller.kind == "assumed-role":
@@ -83,7 +88,7 @@ def shuts_out(statements: Sequence[Statement], caller_arn: str) -> bool:
 
 def allows_service(statements: Sequence[Statement], service: str, action: str) -> bool:
     return any(
-        statement["Effect"] == "Allow" and _covers(statement, action) and _names_service(statement, service)
+        statement["Effect"] == "Allow" and covers(statement, action) and _names_service(statement, service)
         for statement in statements
     )
 
@@ -93,7 +98,8 @@ def _names_service(statement: Statement, service: str) -> bool:
     return "*" in aws_principals(principal) or service in listed(principal.get("Service", []))
 
 
-def _covers(statement: Statement, action: str) -> bool:
+def covers(statement: Statement, action: str) -> bool:
+    """Whether the statement's Action or NotAction applies to `action`."""
     patterns = listed(statement.get("Action") or statement["NotAction"])
     return _matches(action, *patterns) == ("Action" in statement)
 

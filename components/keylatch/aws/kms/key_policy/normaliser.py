@@ -35,11 +35,11 @@ _MAX_STATEMENTS = 4 * MAX_POLICY_BYTES // 64
 
 
 def normalise(
-    document: object, home: AwsScope | None = None, *, bypass_lockout: bool = False
+    document: object, scope: AwsScope | None = None, *, bypass_lockout: bool = False
 ) -> StoredPolicy:
     """Never changes who may do what, and changes nothing in its own result. Raises `PolicyRefusal`."""
-    home = home or AwsScope()
-    reader = Elements(home)
+    scope = scope or AwsScope()
+    reader = Elements(scope)
     top = reader.members("The policy", document, _TOP)
     typed = listed(top.get("Statement") or [])
     if isinstance(document, Mapping) and not typed:
@@ -48,8 +48,8 @@ def normalise(
         raise PolicyRefusal(
             [f"Policy: {len(typed):,} statements cannot fit KMS's {MAX_POLICY_BYTES:,} bytes."]
         )
-    if home.partition is None:
-        reader.home = replace(home, partition=_partition_named(typed))
+    if scope.partition is None:
+        reader.scope = replace(scope, partition=_partition_named(typed))
 
     statements = _statements(reader, typed)
     reader.place = "Policy"
@@ -59,8 +59,8 @@ def normalise(
     policy = StoredPolicy(stored | {"Statement": statements})
 
     if not reader.problems:
-        _refuse_case_twins(reader, policy)
-        if not bypass_lockout and not managers(statements, home.account):
+        _refuse_case_duplicates(reader, policy)
+        if not bypass_lockout and not managers(statements, scope.account):
             reader.refuse(LOCKED_OUT)
     _check_size(reader, policy)
     if reader.problems:
@@ -175,7 +175,7 @@ def _version(reader: Elements, typed: object, statements: list[Statement]) -> st
     return VERSION
 
 
-def _refuse_case_twins(reader: Elements, policy: StoredPolicy) -> None:
+def _refuse_case_duplicates(reader: Elements, policy: StoredPolicy) -> None:
     spellings: dict[str, str] = {}
     for arn in policy.identities:
         if (first := spellings.setdefault(arn.lower(), arn)) != arn:

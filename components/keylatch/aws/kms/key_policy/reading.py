@@ -76,4 +76,4 @@ def _members(pairs: list[tuple[str, Any]]) -> Members:
 
 
 def _constant(name: str) -> NoReturn:
-    raise Refusal(f"The policy is not JSON: {name} is no JSON value. Put it in quotes.")
+    raise Refusal(f"The policy is not JSON: {name} is not a JSON value. Put it in quotes.")

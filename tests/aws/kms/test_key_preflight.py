@@ -100,6 +100,26 @@ def test_adoption_adds_the_stacks_tags_during_up_and_not_before(kms, preflight):
     assert kms.list_resource_tags(KeyId=key)["Tags"] == [{"TagKey": "owner", "TagValue": "platform"}]
 
 
+def test_adoption_spells_its_advice_for_python(kms, preflight):
+    key = new_key(kms, Policy=json.dumps(policy(statement())), Tags=[{"TagKey": "team", "TagValue": "ops"}])
+    with pytest.raises(Refusal) as refusal:
+        previewed(preflight, None, {"adoption": adopting(key, multi_region=True, in_python=True)})
+    _, regions, tags, policy_file = str(refusal.value).split("\n- ")
+    assert (regions, tags) == ("set multi_region=False", "set tags={'team': 'ops'}")
+    assert policy_file.startswith("set policy_file")
+
+
+def test_a_key_that_another_stack_tagged_is_adopted_with_a_warning_and_retagged(kms, preflight, warned):
+    theirs = [{"TagKey": "keylatch-stack", "TagValue": "shop/old"}]
+    key = new_key(kms, Policy=json.dumps(policy()), Tags=theirs)
+    given = {"adoption": adopting(key, tags={"keylatch-stack": "shop/new"})}
+    previewed(preflight, None, given)
+    assert "a key of the stack shop/old" in warned[0]
+    assert kms.list_resource_tags(KeyId=key)["Tags"] == theirs
+    preflight.create(inputs(**given))
+    assert kms.list_resource_tags(KeyId=key)["Tags"] == [{"TagKey": "keylatch-stack", "TagValue": "shop/new"}]
+
+
 def test_a_key_that_is_missing_or_being_deleted_cannot_be_adopted(kms, preflight):
     key = new_key(kms)
     kms.schedule_key_deletion(KeyId=key)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pulumi
 import pulumi_aws as aws
@@ -102,7 +103,7 @@ def test_an_unknown_principal_does_not_hide_a_bad_one_from_the_preview():
         role = aws.iam.Role("app", assume_role_policy="{}")
         KmsKey("orders", KmsKeyArgs(users=[role.arn, "AIDAEXAMPLEEXAMPLE123"]))
 
-    with pytest.raises(pulumi.RunError, match=r"KMS key orders: 'AIDAEXAMPLEEXAMPLE123' is a unique id"):
+    with pytest.raises(pulumi.RunError, match=r"users\[1\]: 'AIDAEXAMPLEEXAMPLE123' is a unique id"):
         deploy(program, preview=True)
 
 
@@ -202,7 +203,7 @@ def test_a_role_that_only_a_replica_names_is_looked_up_too():
 @pytest.mark.parametrize("given", [lambda: "prod", lambda: pulumi.Output.from_input([APP])])
 @pytest.mark.parametrize("field", ["aliases", "users"])
 def test_what_stands_in_place_of_a_list_is_refused(field, given):
-    with pytest.raises(pulumi.RunError, match=f"`{field}` takes a plain list"):
+    with pytest.raises(pulumi.RunError, match=f"{field}: This (must be a list|.* cannot be an Output)"):
         deploy(lambda: KmsKey("app", KmsKeyArgs(**{field: given()})))
 
 
@@ -223,3 +224,76 @@ def test_a_disabled_key_that_is_to_be_made_cannot_get_its_grants_or_replicas(hel
     config = {"aws:region": "us-east-1", "platform:kmsKeys": {"app": held | {"enabled": False}}}
     with pytest.raises(pulumi.RunError, match=f"would be a new key: KMS cannot make {cause} while"):
         deploy(config, preview=True)
+
+
+@pytest.mark.parametrize("as_given", [str, Path])
+def test_python_reads_a_policy_file(tmp_path, as_given):
+    (tmp_path / "key.json").write_text(json.dumps(policy(statement(Sid="FromFile"))))
+    stack = deploy(lambda: KmsKey("app", policy_file=as_given("key.json")), folder=tmp_path)
+    assert statements(stack.resource(kind="Key"))["FromFile"] == statement(Sid="FromFile")
+
+
+@pytest.mark.parametrize("written", [dict, json.dumps])
+def test_a_policy_may_be_an_output_of_text_or_of_a_mapping(written):
+    own = policy(statement(Sid="Own"))
+    stack = deploy(lambda: KmsKey("app", policy=pulumi.Output.from_input(written(own))))
+    assert statements(stack.resource(kind="Key"))["Own"] == statement(Sid="Own")
+
+
+def test_raw_material_is_refused_and_no_material_is_shown():
+    with pytest.raises(pulumi.RunError) as refused:
+        KmsKeyArgs(material=bytes(range(200, 232)))
+    assert str(refused.value) == "KmsKeyArgs: material: This must be text, not a bytes."
+    assert MATERIAL not in repr(KmsKeyArgs(material=MATERIAL))
+
+
+TAGGED = {"keylatch-stack": "platform/test"}
+NO_TAGGING = policy(OWNER | {"Effect": "Deny", "Action": "kms:TagResource"})
+
+
+def tags_of(stack):
+    return stack.resource(kind="Key").inputs["tags"]
+
+
+def deployed_without_tags(**arguments):
+    """As Python's keys were before they got the stack's tag."""
+
+    def untagged(resource):
+        if resource.type_ == "aws:kms/key:Key":
+            resource.props["tags"] = {}
+        return pulumi.ResourceTransformationResult(resource.props, resource.opts)
+
+    return deploy(lambda: KmsKey("app", **arguments, opts=pulumi.ResourceOptions(transformations=[untagged])))
+
+
+def test_a_deployed_key_gets_the_stacks_tag_only_if_the_policy_in_force_allows_it():
+    assert tags_of(deploy(lambda: KmsKey("app"), after=deployed_without_tags())) == TAGGED
+
+    opened = deploy(lambda: KmsKey("app"), after=deployed_without_tags(policy=NO_TAGGING))
+    assert tags_of(opened) == {}
+    assert tags_of(deploy(lambda: KmsKey("app"), after=opened)) == TAGGED
+
+
+def test_a_new_key_has_the_stacks_tag_whatever_its_policy_and_keeps_it():
+    first = deploy(lambda: KmsKey("app", policy=NO_TAGGING))
+    assert tags_of(first) == tags_of(deploy(lambda: KmsKey("app", policy=NO_TAGGING), after=first)) == TAGGED
+
+
+@pytest.mark.parametrize(("own", "tags"), [(None, TAGGED), (NO_TAGGING, {})])
+def test_an_adopted_key_gets_the_stacks_tag_ahead_of_its_import_if_its_policy_allows_it(own, tags):
+    arn = f"arn:aws:kms:us-east-1:{ACCOUNT}:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+    stack = deploy(lambda: KmsKey("app", adopt=arn, policy=own))
+    adoption = stack.resource("app/preflight").inputs["adoption"]
+    assert tags_of(stack) == adoption["tags"] == tags
+    assert adoption["inPython"]
+
+
+def test_a_key_with_all_the_tags_that_aws_takes_keeps_them():
+    tags = {f"tag{number}": "x" for number in range(50)}
+    assert tags_of(deploy(lambda: KmsKey("app", tags=tags))) == tags
+
+
+def test_a_tag_that_is_an_output_is_checked_once_it_is_known():
+    with pytest.raises(pulumi.RunError, match="KMS key app: AWS rejects the tag 'owner'") as refused:
+        deploy(lambda: KmsKey("app", tags={"owner": pulumi.Output.secret("R&D")}))
+    assert "R&D" not in str(refused.value)

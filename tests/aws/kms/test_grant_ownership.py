@@ -1,6 +1,6 @@
 import pytest
 
-from keylatch.aws.kms.grant_rules import standing
+from keylatch.aws.kms.handlers.exclusive_grants import ownership_of
 from tests.support.key_policies import ACCOUNT, APP, ROOT
 
 BY_HAND = {"GrantId": "1", "GranteePrincipal": APP, "IssuingAccount": ROOT, "Operations": ["Decrypt"]}
@@ -40,4 +40,4 @@ def context(**pairs):
     ],
 )
 def test_a_grant_is_foreign_only_if_nothing_suggests_the_stack_or_a_service(looks, expected):
-    assert standing(BY_HAND | looks, {"declared"}, {DECLARED}) == expected
+    assert ownership_of(BY_HAND | looks, {"declared"}, {DECLARED}) == expected

@@ -5,8 +5,9 @@ import pulumi
 import pulumi_aws as aws
 import pytest
 
-from keylatch.aws import KmsKey, KmsKeyArgs, MailFeedback, MailFeedbackArgs
+from keylatch.aws import KmsKey, KmsKeyArgs, MailDomain, MailFeedback, MailFeedbackArgs
 from keylatch.testing import deploy
+from tests.support.edits import declared
 from tests.support.key_policies import ACCOUNT
 
 SES = "ses.amazonaws.com"
@@ -82,6 +83,7 @@ def test_an_adopted_domain_outlives_the_stack_and_keeps_its_mail_from():
         (lambda: KmsKey("mail"), "does not admit SES"),
         (lambda: KmsKey("mail", KmsKeyArgs(spec="HMAC_256")), "enabled, symmetric key"),
         (lambda: "alias/aws/sns", "not a valid KMS key ARN"),
+        (lambda: aws.kms.Key("raw"), "must be a Keylatch `KmsKey` or a key's ARN, not a Key"),
         (
             lambda: KmsKey(
                 "mail",
@@ -107,5 +109,15 @@ def test_a_key_that_mail_may_be_leaving_comes_after_the_mail_and_is_not_its_depe
 
 
 def test_one_domain_outside_a_list_is_not_read_letter_by_letter():
-    with pytest.raises(pulumi.RunError, match="`domains` takes a plain list"):
-        deploy(lambda: MailFeedback("bounces", MailFeedbackArgs(domains="example.com", key="unread")))
+    with pytest.raises(pulumi.RunError, match="domains: This must be a list"):
+        deploy(lambda: MailFeedback("bounces", domains="example.com", key=KmsKey("mail")))
+
+
+def test_python_declares_what_the_file_does():
+    def program():
+        domains = ["Example.com.", MailDomain(name="example.org", mail_from=False)]
+        MailFeedback("bounces", domains=domains, key=KmsKey("mail", mail_feedback=True))
+        KmsKey("other")
+
+    in_file = feedback(["Example.com.", {"name": "example.org", "mailFrom": False}])
+    assert declared(deploy(program, config={"aws:region": "eu-west-1"})) == declared(in_file)

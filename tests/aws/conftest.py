@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from keylatch.provider.handler import Operation, Sessions, implementation
@@ -7,6 +9,12 @@ from tests.support.local_aws import aws, clock, kms, make_aws, signed_in
 from tests.support.plugin import BRISK
 
 __all__ = ["aws", "clock", "kms", "make_aws"]
+
+
+@pytest.fixture(autouse=True)
+def no_aws_variables(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import json
 import pytest
 from botocore.exceptions import EndpointConnectionError
 
-from keylatch.aws.kms.wire import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
 from keylatch.aws.mail.rules import topic_policy
+from keylatch.aws.mail.wire import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
 from keylatch.core.errors import Failure, Refusal
 from keylatch.provider.values import Change
 from tests.support.aws_calls import new_key
@@ -82,12 +82,12 @@ def test_a_domain_that_ses_has_already_is_taken_only_when_asked(aws, handler_for
     aws.client("ses").verify_domain_identity(Domain="example.com")
     preflight = handler_for(aws, MAIL_DOMAIN_PREFLIGHT)
     here = MailDomainInputs(domain="example.com", adopt=False, account=ACCOUNT, region="us-east-1")
-    with pytest.raises(Refusal, match="adopt: true"):
+    with pytest.raises(Refusal, match="Turn on `adopt`"):
         preflight.preview(Change({}, here.to_wire()), None)
     adopted = here.model_copy(update={"adopt": True})
     state = preflight.create(adopted)
     assert preflight.update(here, adopted, state) == state
-    with pytest.raises(Refusal, match="adopt: true"):
+    with pytest.raises(Refusal, match="Turn on `adopt`"):
         preflight.update(here, here.model_copy(update={"region": "us-west-2"}), state)
 
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from keylatch.aws.kms.access import KeyAccess
 from keylatch.aws.kms.key_policy import AwsScope, PolicyRefusal, normalise, read_policy
 from keylatch.aws.kms.key_policy.document import difference
-from keylatch.aws.kms.key_policy.intent import KeyAccess
-from keylatch.aws.kms.key_policy.lockout import missing_rights, shuts_out
+from keylatch.aws.kms.key_policy.lockout import locks_out, missing_rights
 from keylatch.core.errors import Refusal
 from tests.support.key_policies import ACCOUNT, APP, OWNER, ROOT, SES, SSO, policy, statement, without_version
 
@@ -138,7 +138,7 @@ REFUSED = {
     ),
     "no principals": (policy(statement([])), "Principal is empty"),
     "no actions": (policy(statement(Action=[])), "Action is empty"),
-    "a bare action": (policy(statement(Action="Decrypt")), "'Decrypt' is no action"),
+    "a bare action": (policy(statement(Action="Decrypt")), "'Decrypt' is not a valid action"),
     "nested lists": (policy(statement([[APP]])), "a list where text belongs"),
     "no Resource": (policy(statement(Resource=...)), "Resource is missing"),
     "a key as Resource": (policy(statement(Resource="arn:aws:kms:us-east-1:1:key/x")), 'Write "\\*"'),
@@ -155,7 +155,7 @@ REFUSED = {
         "no Version.*aws:username",
     ),
     "a curly quote": (policy(statement(Sid="Ops\u2019 key")), "U\\+2019"),
-    "an unknown placeholder": (policy(statement("{{acount}}")), "no placeholder"),
+    "an unknown placeholder": (policy(statement("{{acount}}")), "not a placeholder"),
     "only a service": (policy(FOR_SES, owner=False), "PutKeyPolicy"),
     "only another account": (policy(statement("444455556666", Action="kms:*"), owner=False), "PutKeyPolicy"),
     "a Deny to everyone": (policy(statement("*", Effect="Deny", Action="kms:Put*")), "PutKeyPolicy"),
@@ -236,8 +236,8 @@ def test_the_lockout_check_can_be_bypassed():
     ],
 )
 def test_a_caller_is_matched_to_its_role_whatever_the_path(caller, shut_out):
-    assert shuts_out([statement(SSO, Action="kms:*"), statement(APP)], caller) is shut_out
-    assert not shuts_out([OWNER], caller)
+    assert locks_out([statement(SSO, Action="kms:*"), statement(APP)], caller) is shut_out
+    assert not locks_out([OWNER], caller)
 
 
 def test_a_difference_ignores_order_and_names_what_changed():

@@ -106,7 +106,7 @@ def test_a_later_grant_whose_name_would_have_it_revoked_is_refused():
         KmsKey("orders", KmsKeyArgs(exclusive_access=True), opts).grant_decrypt(APP)
 
     assert "/grants/" in deploy(program).resource(kind="Grant").outputs["name"]
-    with pytest.raises(pulumi.RunError, match="exclusive_access would revoke it"):
+    with pytest.raises(pulumi.RunError, match="`exclusive_access` would revoke it"):
         deploy(lambda: program(renamed), preview=True)
 
 
@@ -116,5 +116,27 @@ def test_a_grant_of_use_gives_what_the_key_is_for():
 
 
 def test_one_operation_outside_a_list_is_not_read_letter_by_letter():
-    with pytest.raises(pulumi.RunError, match="`operations` takes a plain list"):
+    with pytest.raises(pulumi.RunError, match="operations: This must be a list"):
         deploy(lambda: KmsKey("orders").grant("app", KmsGrantArgs(grantee=APP, operations="Decrypt")))
+
+
+def test_a_role_is_granted_under_its_own_name_and_only_once():
+    def program():
+        role = aws.iam.Role("app", name="app", assume_role_policy="{}")
+        other = aws.iam.Role("other", name="other", assume_role_policy="{}")
+        key = KmsKey("orders", administrators=[other])
+        assert key.grant_decrypt(role) is key.grant_decrypt(role)
+        assert key.grant_encrypt(role.arn) is key.grant_encrypt(role.arn)
+        key.grant_decrypt(other)
+        key.grant("again", grantee=other, operations=["ReEncryptTo"], retiring_principal=role)
+
+    stack = deploy(program)
+    assert len(stack.resources("Grant")) == 4
+    stack.resource("orders/grants/decrypt-app", "Grant").assert_inputs(granteePrincipal=APP)
+    stack.resource("orders/grants/again", "Grant").assert_inputs(retiringPrincipal=APP)
+    stack.assert_can(APP.replace("role/app", "role/other"), "administer", "orders")
+
+
+def test_a_resource_that_is_not_a_principal_is_refused():
+    with pytest.raises(pulumi.RunError, match="grantee: A resource of the type aws:sns/topic:Topic is not a"):
+        deploy(lambda: KmsKey("orders").grant_decrypt(aws.sns.Topic("topic")), preview=True)

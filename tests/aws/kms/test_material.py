@@ -5,15 +5,19 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from keylatch.aws.kms.material import check_new_expiry, material, valid_to
+from keylatch.aws.kms.material import check_longest_validity, check_new_expiry, encoded_material
 from keylatch.aws.kms.rules import SYMMETRIC
+from keylatch.aws.kms.spec import KmsKeySpec
 from keylatch.core.errors import Refusal
+from keylatch.core.times import parse_time
 
 NOW = datetime(2027, 1, 10, tzinfo=UTC)
 
 
 def sent(typed):
-    text = valid_to(typed, NOW)
+    moment = parse_time(str(typed))
+    check_longest_validity(moment, NOW)
+    text = KmsKeySpec(valid_to=typed).expiry
     check_new_expiry(text, NOW)
     return text
 
@@ -67,12 +71,12 @@ def private_key(curve, form=serialization.PrivateFormat.PKCS8):
 
 def test_material_is_one_line_however_it_was_saved():
     text = encoded(bytes(range(64)))
-    assert material(f"\ufeff{text[:64]}\r\n{text[64:]}\n", "HMAC_512") == text
+    assert encoded_material(f"\ufeff{text[:64]}\r\n{text[64:]}\n", "HMAC_512") == text
 
 
 def test_a_private_key_of_the_specs_curve_is_taken():
     text = private_key(ec.SECP384R1())
-    assert material(text, "ECC_NIST_P384") == text
+    assert encoded_material(text, "ECC_NIST_P384") == text
 
 
 @pytest.mark.parametrize(
@@ -82,7 +86,7 @@ def test_a_private_key_of_the_specs_curve_is_taken():
         ("not base64!", SYMMETRIC, "not base64"),
         (encoded(bytes(range(16))), SYMMETRIC, "16 bytes.*takes 32"),
         (encoded(bytes(range(32))), "HMAC_384", "32 bytes.*takes 48 to 128"),
-        (private_key(ec.SECP256R1()), "ECC_NIST_P384", "no secp384r1 private key"),
+        (private_key(ec.SECP256R1()), "ECC_NIST_P384", "not a secp384r1 private key"),
         (
             private_key(ec.SECP256R1(), serialization.PrivateFormat.TraditionalOpenSSL),
             "ECC_NIST_P256",
@@ -94,5 +98,5 @@ def test_a_private_key_of_the_specs_curve_is_taken():
 )
 def test_bad_material_is_refused_and_not_repeated(text, spec, cause):
     with pytest.raises(Refusal, match=cause) as refusal:
-        material(text, spec)
+        encoded_material(text, spec)
     assert text not in str(refusal.value)

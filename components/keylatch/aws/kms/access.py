@@ -1,0 +1,155 @@
+"""Who may do what with a key, and the policy that follows from that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from keylatch.aws.base.scope import AwsScope
+from keylatch.aws.base.spec import Principal, checked_by
+from keylatch.aws.kms.key_policy.document import VERSION, PolicyRefusal, Statement, StoredPolicy, listed
+from keylatch.aws.kms.key_policy.lockout import READS, managers_lack
+from keylatch.aws.kms.key_policy.normaliser import normalise
+from keylatch.aws.kms.key_policy.reading import MAX_FILE_BYTES, policy_text, read_policy
+from keylatch.aws.kms.rules import ENCRYPT, SYMMETRIC, use_operations
+from keylatch.core.arns import service_principal
+from keylatch.core.errors import Refusal
+from keylatch.core.spec import Items, OrOutput, Spec
+from keylatch.core.validation import ValidationContext
+
+AccountAccess = Literal["full", "manage"]
+Service = Annotated[str, checked_by(lambda text: service_principal(AwsScope(provisional=True).fill(text)))]
+
+SES = "ses.amazonaws.com"
+_ACCOUNT = "arn:{{partition}}:iam::{{account}}:root"
+# The KMS console's list for administrators, plus importing and replicating, which it lacks.
+_MANAGE = (
+    *("Create*", "Describe*", "Enable*", "List*", "Put*"),
+    *("Update*", "Revoke*", "Disable*", "Get*", "Delete*"),
+    *("TagResource", "UntagResource", "ScheduleKeyDeletion", "CancelKeyDeletion", "RotateKeyOnDemand"),
+    *("ImportKeyMaterial", "ReplicateKey"),
+)
+_LATER_UPDATES = (
+    *("UpdateKeyDescription", "EnableKey", "DisableKey", "TagResource", "UntagResource"),
+    *("CreateAlias", "UpdateAlias", "DeleteAlias", "ScheduleKeyDeletion"),
+)
+# Keeps a service from using the key for another account. IfExists, since not every service sends it.
+_FOR_THIS_ACCOUNT = {"StringEqualsIfExists": {"aws:SourceAccount": "{{account}}"}}
+# AWS does not document which condition keys reach KMS when SES publishes. So each restricts where it is
+# present, and none can lock SES out by being absent.
+_FOR_THIS_ACCOUNTS_TOPICS = _FOR_THIS_ACCOUNT | {
+    "StringLikeIfExists": {"kms:EncryptionContext:aws:sns:topicArn": "arn:{{partition}}:sns:*:{{account}}:*"}
+}
+
+
+class KeyAccess(Spec):
+    """Access by intent, as a whole `policy`, or both."""
+
+    administrators: Items[Principal] = ()
+    """Roles, users and accounts that may manage the key."""
+    users: Items[Principal] = ()
+    """Roles, users and accounts that may use the key."""
+    services: Items[OrOutput[Service]] = ()
+    """Service principals that may use the key for this account."""
+    statements: Items[OrOutput[Mapping[str, Any]]] = ()
+    """Policy statements of your own."""
+    policy: OrOutput[Mapping[str, Any] | str] | None = None
+    """A whole policy, in place of the statement for the key's own account."""
+    policy_file: str | None = None
+    """The same, from a JSON file relative to Pulumi.yaml."""
+    account_access: AccountAccess | None = None
+    """What IAM policies in the key's account can allow. Default: full."""
+    bypass_lockout_check: bool = False
+    """Accepts a policy that locks the deployer out. Only AWS Support can recover such a key."""
+
+    def check(self, at: ValidationContext) -> None:
+        own = self.given("policy", "policy_file")
+        if len(own) > 1:
+            (at / "policyFile").refuse("Both `policy` and `policyFile` are given. Keep one.")
+        elif own and self.account_access:
+            (at / own[0]).refuse(
+                "A policy of your own says what the account may do. Leave `accountAccess` out."
+            )
+
+    def with_file_read(self, folder: Path) -> Self:
+        """With the contents of `policy_file` as its `policy`."""
+        if self.policy_file is None:
+            return self
+        try:
+            with (folder / self.policy_file).open("rb") as file:
+                return self.model_copy(update={"policy": policy_text(file.read(MAX_FILE_BYTES + 1))})
+        except OSError as error:
+            raise Refusal(
+                f"{str(self.policy_file)!r} cannot be read: {error.strerror}. "
+                "The path is relative to Pulumi.yaml."
+            ) from None
+
+    def stored(
+        self,
+        scope: AwsScope,
+        spec: str = SYMMETRIC,
+        usage: str = ENCRYPT,
+        needs: Sequence[str] = (),
+        *,
+        admits_ses: bool = False,
+    ) -> StoredPolicy:
+        """No field may be an Output. `needs` are the operations that deploying takes, beyond reading."""
+        added = [*self.statements, *self._intended(spec, usage, admits_ses)]
+        policy = normalise(self._document(added), scope, bypass_lockout=self.bypass_lockout_check)
+        if missing := managers_lack(policy.statements, scope.account, [*READS, *_actions(needs)]):
+            problem = (
+                f"Policy: Deploying this key takes {', '.join(missing)}, which nobody who may change the "
+                "policy is allowed. Allow that to the role that deploys, or list it under `administrators`."
+            )
+            raise PolicyRefusal([problem])
+        if missing := managers_lack(policy.statements, scope.account, _actions(_LATER_UPDATES)):
+            warning = (
+                f"The policy does not allow its managers {', '.join(missing)}: later changes may need that."
+            )
+            return replace(policy, warnings=(*policy.warnings, warning))
+        return policy
+
+    def _document(self, added: Sequence[object]) -> object:
+        own = {"Version": VERSION} if self.policy is None else self.policy
+        document = dict(own) if isinstance(own, Mapping) else read_policy(str(own))
+        if added and isinstance(document, dict):
+            # In place, so that a parsed file keeps its record of repeated keys.
+            document["Statement"] = [*listed(document.get("Statement", [])), *added]
+        return document
+
+    def _intended(self, spec: str, usage: str, admits_ses: bool) -> list[Statement]:
+        use, users = use_operations(spec, usage), {"AWS": list(self.users)}
+        statements = []
+        if admits_ses:
+            publish = ["GenerateDataKey*", "Decrypt"]
+            statements.append(_allow("MailFeedback", {"Service": SES}, publish, _FOR_THIS_ACCOUNTS_TOPICS))
+        if self.policy is None:
+            # Names the account and never the caller, so that whoever deploys next keeps their rights.
+            operations = ["*"] if self.account_access in (None, "full") else _MANAGE
+            statements.append(_allow("Account", {"AWS": _ACCOUNT}, operations))
+        if self.administrators:
+            statements.append(_allow("Administrators", {"AWS": list(self.administrators)}, _MANAGE))
+        if self.users:
+            statements.append(_allow("Users", users, use))
+        if self.users and spec == SYMMETRIC:
+            # Services such as EBS and RDS work through a grant that they make in the user's name.
+            for_a_service = {"Bool": {"kms:GrantIsForAWSResource": "true"}}
+            statements.append(_allow("UsersThroughServices", users, ["CreateGrant"], for_a_service))
+        if self.services:
+            statements.append(_allow("Services", {"Service": list(self.services)}, use, _FOR_THIS_ACCOUNT))
+        return statements
+
+
+def _allow(sid: str, principal: object, operations: Sequence[str], condition: object = None) -> Statement:
+    return {
+        "Sid": sid,
+        "Effect": "Allow",
+        "Principal": principal,
+        "Action": _actions(operations),
+        "Resource": "*",
+        **({"Condition": condition} if condition else {}),
+    }
+
+
+def _actions(operations: Sequence[str]) -> list[str]:
+    return [f"kms:{operation}" for operation in operations]
