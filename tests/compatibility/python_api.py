@@ -15,7 +15,7 @@ def constructors():
     for package in map(importlib.import_module, PACKAGES):
         for name in package.__all__:
             exported = getattr(package, name)
-            if inspect.isclass(exported) and not issubclass(exported, enum.Enum):
+            if inspect.isclass(exported) and not issubclass(exported, enum.Enum | dict):
                 yield from constructor(f"{package.__name__}.{name}", exported)
 
 
