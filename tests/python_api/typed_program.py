@@ -39,3 +39,13 @@ aws.MailFeedback("bounces", key=kms_key, domains=["example.com", aws.MailDomain(
 aws.KmsKey("orders", account_access="Manage")  # type: ignore[call-overload]
 kms_key.grant_decrypt(group)  # type: ignore[arg-type]
 aws.MailFeedback("bounces", domains=["example.com"])  # type: ignore[call-overload]
+def storage_and_postgres(vault: azure.KeyVault, network: azure.Network) -> None:
+    account = azure.Storage("records", resource_group=group, encryption_key=vault.key("data"))
+    server = azure.Postgres("main", resource_group=group, subnet=network.subnet("data"), storage_gb=64)
+    account.add_container("invoices", readers=[server]).grant_write(account)
+    pulumi.export("share", account.add_share("files", quota_gb=50).name)
+    pulumi.export("database", server.add_database("audit", name="audit_log").name)
+
+    azure.Storage("records", resource_group=group, encryption_key=vault.secret("db"))  # type: ignore[call-overload]
+    account.add_share("files", quota=50)  # type: ignore[call-arg]
+    server.add_database("audit", charset=8)  # type: ignore[arg-type]

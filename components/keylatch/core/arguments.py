@@ -67,10 +67,10 @@ def added_entry(
     return args
 
 
-def plain_text(subject: str, value: object) -> str:
+def plain_text(subject: str, value: object, *, what: str = "id") -> str:
     """For what is looked up while the program runs, such as the id of another team's resource."""
     if not isinstance(value, str):
-        said = "It is looked up while the program runs, so give its id as plain text, not as an Output."
+        said = f"It is looked up while the program runs, so give its {what} as plain text, not as an Output."
         raise refused_arguments(subject, [Finding((), said)])
     return value
 

@@ -1,4 +1,4 @@
-"""PostgreSQL flexible servers."""
+"""The ARM calls on PostgreSQL flexible servers."""
 
 from dataclasses import dataclass
 
@@ -62,14 +62,14 @@ class Servers:
             response = self._arm.request("PATCH", server.id, _API, {"properties": sign_in})
         else:
             # A PATCH cannot name the login. terraform-provider-azurerm adds one with such a PUT too.
-            body = _as_it_stands(server.body)
+            body = _settings_to_keep(server.body)
             body["properties"] |= {**sign_in, "administratorLogin": login, "createMode": "Update"}
             response = self._arm.request("PUT", server.id, _API, body)
         return response.headers.get("Azure-AsyncOperation")
 
 
-def _as_it_stands(live: Json) -> Json:
-    """What a PUT might take away if it were left out."""
+def _settings_to_keep(live: Json) -> Json:
+    """A PUT might remove these settings if its body left them out."""
     properties = live["properties"]
     body = _only(live, "location", "tags", "sku")
     body["properties"] = {

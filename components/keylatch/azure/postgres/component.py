@@ -9,41 +9,41 @@ Builds, in this order:
 - one at a time, since a busy server refuses the rest: password, parameters, administrators, databases.
 """
 
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import dbforpostgresql
 
+from keylatch.azure.access.principal import Principal, principal_of
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import Region, region_of
 from keylatch.azure.base.updates import api_version
 from keylatch.azure.dns.component import PrivateDnsZone, PrivateDnsZoneArgs
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
-from keylatch.azure.postgres.args import DatabaseArgs, PostgresArgs, check_postgres
+from keylatch.azure.postgres.args import PostgresArgs
 from keylatch.azure.postgres.contents import ServerContents
 from keylatch.azure.postgres.rules import (
     FORMER_KEY_PERIOD,
     PORT,
     POSTGRES_KEY_NEEDS,
-    addresses_for,
-    identity_name,
+    check_standby,
     tier_of,
 )
+from keylatch.azure.postgres.spec import DatabaseArgs, identity_name
 from keylatch.azure.postgres.wire import POSTGRES_PLAN, POSTGRES_READY_GATE
 from keylatch.azure.resource_group.component import placement
 from keylatch.azure.vault.arm_vault import fingerprint
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.azure.vault.former_keys import FormerKeys
-from keylatch.core import consent as holders
+from keylatch.core import consent
+from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import flag
-from keylatch.core.resources import Gate, PluginResource, refusing, unprotected, with_dependencies
+from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
 from keylatch.rules.subnet_uses import POSTGRES
-
-__all__ = ["DatabaseArgs", "Postgres", "PostgresArgs"]
 
 _PASSWORD_TAG = "keylatch-password-secret"
 _MODES = {None: "Disabled", "zoneRedundant": "ZoneRedundant", "sameZone": "SameZone"}
@@ -58,25 +58,31 @@ _SET_ELSEWHERE = [
 
 
 class Postgres(Component):
+    """A PostgreSQL flexible server, reachable only from its network."""
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
-    host: pulumi.Output[str]
-    """What uses it waits until the server is ready, with its password, administrators and databases."""
     port = PORT
 
-    def __init__(self, name: str, args: PostgresArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Postgres", name, opts, renamed_from=args.renamed_from)
-        name = self.pulumi_resource_name
-        with refusing(f"The server {self.entry}"):
-            check_postgres(name, args)
-        self.args, group = args, args.resource_group
+    @overload
+    def __init__(
+        self, resource_name: str, args: PostgresArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(PostgresArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(PostgresArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:Postgres", resource_name, opts, renamed_from=args.renamed_from)
+        name, group = self.pulumi_resource_name, args.resource_group
+        self.args, self._identity = args, args.identity
         self._plugin = azure_plugin(self)
         region = region_of(self, group.location).apply(self._check_region)
         suffix = region.apply(lambda found: found.cloud.postgres_suffix)
         subnet_id = args.subnet.use_for(
             POSTGRES,
             by=f"the server {name}",
-            addresses=addresses_for(args.high_availability),
+            addresses=args.subnet_addresses,
             location=group.location,
         )
         identifying: Facts = {
@@ -89,7 +95,7 @@ class Postgres(Component):
         guard = Guard(
             self,
             name,
-            deployed_id=self.deployed_id(name, holders.SERVER),
+            deployed_id=self.deployed_id(name, consent.SERVER),
             subject=f"the server {self.entry}",
             loss="Its databases and backups would not move to the new one.",
             identifying=identifying,
@@ -98,7 +104,7 @@ class Postgres(Component):
         )
 
         self._former_keys = FormerKeys(self, f"The server {self.entry}", guard, FORMER_KEY_PERIOD)
-        settings = {**self._settings(), **self._encryption(protect=self.is_protected)}
+        settings = {**self._settings(), **self._encryption()}
         hub_zone_id = args.dns_zone and args.dns_zone.id_as(
             pulumi.Output.concat(".", suffix), by=f"The server {name}"
         )
@@ -125,7 +131,7 @@ class Postgres(Component):
             ),
             storage=dbforpostgresql.StorageArgs(
                 storage_size_gb=plan.output("disk_gb").apply(int),
-                auto_grow=pulumi.Output.from_input(args.auto_grow).apply(_switch),
+                auto_grow=pulumi.Output.from_input(args.auto_grow).apply(_enabled_or_disabled),
             ),
             **settings,
             # The provider deletes first whatever it did not name itself.
@@ -140,42 +146,71 @@ class Postgres(Component):
             POSTGRES_READY_GATE, f"{name}/ready", at_server, self.child_options(provider=self._plugin)
         )
 
-        contents = ServerContents(self, args, self.server, self.ready)
+        self._contents = contents = ServerContents(self, args, self.server, self.ready)
         if args.password is not None:
             contents.set_password(args.password, at_server)
         for parameter, value in args.parameters.items():
             contents.set_parameter(parameter, value)
         for role, who in args.administrators.items():
-            contents.add_administrator(role, who.principal)
+            contents.add_administrator(role, principal_of(who))
         # Last, so that a destroy drops them first: a role cannot go while it owns anything in them.
         self.databases = {entry: contents.add_database(entry, each) for entry, each in args.databases.items()}
+        self._database_args = dict(args.databases)
 
-        self.host = with_dependencies(pulumi.Output.concat(server_name, ".", suffix), *contents.written)
+        self._host = pulumi.Output.concat(server_name, ".", suffix)
         self.register_outputs({"id": self.id, "host": self.host})
+
+    @property
+    def host(self) -> pulumi.Output[str]:
+        """What uses it waits for the server, its password and administrators, and its databases so far."""
+        return with_dependencies(self._host, *self._contents.written)
+
+    @property
+    def principal(self) -> Principal:
+        """The identity that reaches `encryption_key`, so that it can be granted more."""
+        if self._identity is None:
+            raise self.refusal(
+                f"The server {self.entry} has no identity, so it cannot be granted access. "
+                "It has one only with an `encryptionKey`."
+            )
+        return self._identity.principal
+
+    @keywords_of(DatabaseArgs)
+    def add_database(self, entry: str, /, **keywords: Any) -> dbforpostgresql.Database:
+        """It is created after everything else that was declared on the server."""
+        args = added_entry(DatabaseArgs, entry, keywords, self._database_args)
+        self._database_args[entry], self.databases[entry] = args, self._contents.add_database(entry, args)
+        return self.databases[entry]
 
     def _settings(self) -> dict[str, Any]:
         args = self.args
-        # Passwords are switched on behind the provider's back, so its state may still say Disabled. Without
-        # this tag, taking `password` away would be no change to it, and the password would go on working.
-        marks = {_PASSWORD_TAG: args.password.name} if args.password else {}
+        # Keylatch's plugin turns passwords on, so azure-native's state may still say Disabled. Without this
+        # tag, azure-native would see no change when `password` is removed, and the password would still work.
+        password_tag = {_PASSWORD_TAG: args.password.name} if args.password else {}
         return {
             "version": str(args.version),
-            "sku": {"name": args.sku, "tier": tier_of(args.sku)},
+            "sku": pulumi.Output.from_input(args.sku).apply(self._sku),
             "high_availability": {"mode": _MODES[args.high_availability]},
             "backup": {
                 "backup_retention_days": args.backup_retention_days,
-                "geo_redundant_backup": _switch(args.geo_redundant_backups),
+                "geo_redundant_backup": _enabled_or_disabled(args.geo_redundant_backups),
             },
-            "tags": {**(args.tags or {}), **marks},
+            "tags": {**args.tags, **password_tag},
         }
 
-    def _encryption(self, *, protect: bool) -> dict[str, Any]:
+    def _sku(self, name: str) -> dict[str, str]:
+        if self.args.high_availability:
+            with self.refusing(f"The server {self.entry}"):
+                check_standby(name)
+        return {"name": name, "tier": tier_of(name)}
+
+    def _encryption(self) -> dict[str, Any]:
         args = self.args
         if args.encryption_key is None:
             return {}
-        identity = args.identity or self._own_identity()
-        grant = grant_encryption(args.encryption_key, identity, POSTGRES_KEY_NEEDS, protect=protect)
-        if deployed := self.deployed_child(self.pulumi_resource_name, holders.SERVER):
+        self._identity = identity = args.identity or self._own_identity()
+        grant = grant_encryption(args.encryption_key, identity, POSTGRES_KEY_NEEDS, protect=self.is_protected)
+        if deployed := self.deployed_child(self.pulumi_resource_name, consent.SERVER):
             was = deployed.inputs.get("dataEncryption") or {}
             self._former_keys.compare(
                 was.get("primaryKeyURI"),
@@ -219,7 +254,7 @@ class Postgres(Component):
             "version": args.version,
             "storage_gb": args.storage_gb,
             "wants_password": args.password is not None,
-            "administrators": {who.principal.name: role for role, who in args.administrators.items()},
+            "administrators": {principal_of(who).name: role for role, who in args.administrators.items()},
             "watched": watched,
         }
         options = unprotected(guard.options(provider=self._plugin))
@@ -238,18 +273,18 @@ class Postgres(Component):
     def _check_region(self, region: Region) -> Region:
         subject, key = f"The server {self.entry}", self.args.encryption_key
         if self.args.high_availability == "zoneRedundant" and not region.zones:
-            raise pulumi.RunError(
+            raise self.refusal(
                 f"{subject} cannot be zone-redundant: {region.name} has no availability zones. "
-                "Set `highAvailability` to sameZone, or use another region."
+                "Set `highAvailability: sameZone`, or use another region."
             )
         vault = key.vault.found if key and isinstance(key.vault, ExistingVault) else None
         if vault and location_name(vault.location) != region.name:
-            raise pulumi.RunError(
+            raise self.refusal(
                 f"{subject} cannot use a key of the vault {vault.name}, which is in {vault.location}. "
                 f"Use a vault in {region.name}."
             )
         return region
 
 
-def _switch(on: bool) -> str:
+def _enabled_or_disabled(on: bool) -> str:
     return "Enabled" if on else "Disabled"

@@ -8,10 +8,11 @@ from pulumi_azure_native import dbforpostgresql
 
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.postgres.args import DatabaseArgs, PostgresArgs
+from keylatch.azure.postgres.args import PostgresArgs
 from keylatch.azure.postgres.rules import parameter_text
+from keylatch.azure.postgres.spec import DatabaseArgs
 from keylatch.azure.postgres.wire import POSTGRES_PASSWORD
-from keylatch.azure.vault.base import VaultObject
+from keylatch.azure.vault.base import VaultSecret
 from keylatch.core.component import Component
 from keylatch.core.consent import DATABASE
 from keylatch.core.guard import Guard
@@ -26,7 +27,7 @@ class ServerContents:
         self._prefix, self._plugin = owner.pulumi_resource_name, azure_plugin(owner)
         self.written: list[pulumi.Resource] = [ready]
 
-    def set_password(self, secret: VaultObject, at_server: Mapping[str, Any]) -> None:
+    def set_password(self, secret: VaultSecret, at_server: Mapping[str, Any]) -> None:
         inputs = {
             **at_server,
             "login": self._args.login,
@@ -38,7 +39,7 @@ class ServerContents:
         options = unprotected(self._owner.child_options(*self.written, provider=self._plugin))
         self.written.append(PluginResource(POSTGRES_PASSWORD, f"{self._prefix}/password", inputs, options))
 
-    def set_parameter(self, name: str, value: str | float | bool) -> None:
+    def set_parameter(self, name: str, value: pulumi.Input[str | float | bool]) -> None:
         self.written.append(
             dbforpostgresql.Configuration(
                 f"{self._prefix}/parameters/{name}",
@@ -46,7 +47,7 @@ class ServerContents:
                 resource_group_name=self._args.resource_group.name,
                 server_name=self._server.name,
                 source="user-override",
-                value=parameter_text(value),
+                value=pulumi.Output.from_input(value).apply(parameter_text),
                 opts=unprotected(self._owner.child_options(*self.written)),
             )
         )

@@ -5,7 +5,7 @@ Sources: the Azure Database for PostgreSQL documentation on compute, storage, ba
 
 import re
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Literal
 
@@ -50,28 +50,20 @@ _RESERVED_LOGINS = ("admin", "administrator", "root", "guest")
 _LONGEST_ROLE_BYTES = 63
 _PASSWORD_LENGTHS = range(8, 129)
 
-PASSWORD_OUT_OF_REACH = (
-    "The password's vault is closed to whoever deploys, who must read it in order to give it to the server."
-)
-
-
-def identity_name(entry: str) -> str:
-    """What the grant of a server's own identity is named after."""
-    return f"postgres/{entry}"
-
 
 def tier_of(sku: str) -> str:
     found = re.fullmatch(r"Standard_([BDE])C?\d+[a-z]*(_v\d+)?", sku)
     if not found:
         raise Refusal(
-            f"{shown(sku)} is no size of a server. Write it like Standard_B1ms (burstable), "
+            f"{shown(sku)} is not a valid server size. Write it like Standard_B1ms (burstable), "
             "Standard_D2ds_v5 (general purpose) or Standard_E2ds_v5 (memory optimized)."
         )
     return _TIERS[found[1]]
 
 
-def addresses_for(high_availability: HighAvailability | None) -> int:
-    return 4 if high_availability else 1
+def check_sku(sku: str) -> str:
+    tier_of(sku)
+    return sku
 
 
 def check_standby(sku: str) -> None:
@@ -84,57 +76,29 @@ def check_standby(sku: str) -> None:
 
 def check_database(name: str) -> str:
     if name in _BUILT_IN_DATABASES:
-        raise Refusal(f"Every server has the database {name} already. Use it as it is, or another name.")
+        raise Refusal(f"Every server has the database {name} already. Use that one, or choose another name.")
     return DATABASE.check(name)
 
 
-def _check_role(name: str) -> str:
+def check_role(name: str) -> str:
     if not 0 < len(name.encode()) <= _LONGEST_ROLE_BYTES:
-        raise Refusal(f"{shown(name)} cannot name a role. Use 1 to {_LONGEST_ROLE_BYTES} bytes.")
+        raise Refusal(f"{shown(name)} is not a valid role name. Use 1 to {_LONGEST_ROLE_BYTES} bytes.")
     if name.lower() in _BUILT_IN_ROLES or name.lower().startswith("pg_"):
-        raise Refusal(f"The server keeps the role name {shown(name)} for itself. Choose another.")
+        raise Refusal(f"The role name {shown(name)} is reserved by the server. Choose another.")
     return name
 
 
 def check_login(name: str) -> str:
     if name.lower() in _RESERVED_LOGINS:
         raise Refusal(f"Azure does not allow the login {shown(name)}. Choose another, such as pgadmin.")
-    return _check_role(_LOGIN.check(name))
+    return check_role(_LOGIN.check(name))
 
 
-def role_problems(principals: Mapping[str, str], login: str | None) -> Iterator[tuple[str, str]]:
-    """Each administrator that cannot be added, with the reason. `principals` has them by role."""
-    first: dict[str, str] = {}
-    for role, principal in principals.items():
-        try:
-            _check_role(role)
-        except Refusal as refusal:
-            yield role, str(refusal)
-        if role == login:
-            yield role, f"{role!r} is both the `login` and an administrator. Rename one of them."
-        if (other := first.setdefault(principal, role)) != role:
-            yield role, f"The administrators {other!r} and {role!r} are one principal. Keep one of them."
-
-
-def check_way_in(*, administrators: bool, password: bool) -> None:
-    if not administrators and not password:
-        raise Refusal("Nobody could sign in to this server. Give it `administrators`, or a `password`.")
-
-
-def check_geo_backups(*, encrypted_with_key: bool) -> None:
-    if encrypted_with_key:
-        raise Refusal(
-            "With an encryption key, geo-redundant backups need a second vault, key and identity in the "
-            "paired region, which Keylatch does not build. Keep one of the two."
-        )
-
-
-def recipe_problems(length: int, characters: str) -> Iterator[str]:
-    """Why a generated secret would not do as a password."""
+def generated_password_problems(length: int, characters: str) -> Iterator[str]:
     if length not in _PASSWORD_LENGTHS:
         yield f"Azure takes 8 to 128 characters, and this secret has {length}. Change its `length`."
     if characters == "hex":
-        yield "Azure wants three kinds of character, and hex has two. Change its `characters`."
+        yield "Azure requires three kinds of character, and hex has two. Change its `characters`."
 
 
 def is_acceptable_password(password: str) -> bool:

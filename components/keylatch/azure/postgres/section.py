@@ -3,13 +3,14 @@
 from keylatch.azure.dns.component import ExistingDnsZone
 from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.network.section import NetworkSection
-from keylatch.azure.postgres.component import DatabaseArgs, Postgres, PostgresArgs
+from keylatch.azure.postgres.args import PostgresArgs
+from keylatch.azure.postgres.component import Postgres
 from keylatch.azure.postgres.spec import SERVERS, PostgresSettings
-from keylatch.azure.resource_group.section import ResourceGroupSection
+from keylatch.azure.resource_group.section import placed
 from keylatch.azure.vault.base import VaultObject
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import ArmId, ObjectKind, Reference
-from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Existing, Section, Sections, entry_options
 
 
 class PostgresSection(Section):
@@ -27,28 +28,17 @@ class PostgresSection(Section):
     def _create(self, entry: str, settings: PostgresSettings) -> Postgres:
         section = self.sections.section
         identities = section(IdentitiesSection)
-        args = PostgresArgs(
-            resource_group=section(ResourceGroupSection).built,
+        args = PostgresArgs.from_settings(
+            settings,
+            **placed(self.sections, settings.tags),
             subnet=section(NetworkSection).subnet(settings.subnet),
             dns_zone=self._hub_zones.get(ArmId.parse(settings.dns_zone)) if settings.dns_zone else None,
-            name=settings.name,
-            version=settings.version,
-            sku=settings.sku,
-            storage_gb=settings.storage_gb,
-            auto_grow=settings.auto_grow,
-            high_availability=settings.high_availability,
             backup_retention_days=settings.backups.retention_days,
             geo_redundant_backups=settings.backups.geo_redundant,
             administrators={role: identities.identity(who) for role, who in settings.administrators.items()},
             password=self._object(settings.password, ObjectKind.SECRET),
-            login=settings.login,
-            databases={name: DatabaseArgs(**dict(each)) for name, each in settings.databases.items()},
-            parameters=settings.parameters,
             encryption_key=self._object(settings.encryption_key, ObjectKind.KEY),
             identity=identities.managed(settings.identity) if settings.identity else None,
-            renamed_from=settings.renamed_from,
-            allow_replace=settings.allow_replace,
-            tags=entry_tags(self.stack, settings.tags),
         )
         return Postgres(entry, args, entry_options(self.stack))
 

@@ -12,10 +12,10 @@ from keylatch.core.wire import GateState, Properties, ResourceType, State
 class PostgresPlanInputs(Properties):
     group_id: str
     prefix: str
-    """Of the name, unless `chosen_name` is given. It counts only when a name is made."""
+    """The start of a generated name. Used only when a server is created without `chosen_name`."""
     chosen_name: str | None = None
     identifying: dict[str, str]
-    """A change takes a new server."""
+    """A change to any of these replaces the server."""
     version: int
     storage_gb: int
     wants_password: bool

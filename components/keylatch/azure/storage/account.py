@@ -1,26 +1,31 @@
-"""A storage account that another team owns. It is looked up with Reader, and only its grants are changed."""
+"""What every storage account offers, and the account that another team owns."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast, overload
 
 import pulumi
 
-from keylatch.azure.access.grants import Grant, ScopeGrants
-from keylatch.azure.access.principal import Identity
+from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
+from keylatch.azure.access.principal import Grantee
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import shared_key
 from keylatch.azure.base.wire import ById
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.roles import READ_BLOBS, WRITE_BLOBS
 from keylatch.azure.storage.wire import FIND_FILE_SHARE, FIND_STORAGE_ACCOUNT, STORAGE_ACCOUNT_KEY
+from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.resources import look_up
 
 
 class StorageAccount(Component, ABC):
+    """A `Storage` or an `ExistingStorage`."""
+
+    how_to_get = "For one that exists, pass `ExistingStorage(name, id=...)`."
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     blob_endpoint: pulumi.Output[str]
@@ -36,23 +41,25 @@ class StorageAccount(Component, ABC):
     def reach(
         self, share: "FileShare", subnet: Subnet | None, location: pulumi.Output[str], *, by: str
     ) -> "FileShare":
-        """`share`, unless the account's firewall is known to shut out `by`, which mounts it from there."""
+        """Returns `share` for `by` to mount from `subnet`. Refuses if the firewall is known to block that."""
         return share
 
     @cached_property
     def key(self) -> pulumi.Output[str]:
         """A secret. It opens the whole account, so only what cannot use a role should get it."""
         if not self._accepts_keys:
-            raise pulumi.RunError(
-                f"The storage account {self.entry} admits only Entra identities, so its key "
-                "is of no use, and a container group cannot mount its shares. Use one that allows keys."
+            raise self.refusal(
+                f"The storage account {self.entry} admits only Entra identities, so its key does not work, "
+                "and a container group cannot mount its shares. Use an account with `entraOnly: false`."
             )
         return shared_key(self, STORAGE_ACCOUNT_KEY, self.id, self._created)
 
 
 @dataclass(frozen=True, eq=False)
 class FileShare:
-    """What a mount takes."""
+    """An SMB file share, which a container group can mount."""
+
+    how_to_get = "Pass `storage.share(name)` or `storage.add_share(name)`."
 
     account: StorageAccount
     name: pulumi.Output[str]
@@ -68,7 +75,7 @@ class FileShare:
 
 
 class BlobContainer(Component):
-    """The parent of a container and of the grants on it."""
+    """A blob container and the grants on it. `storage.container` and `storage.add_container` return one."""
 
     id: pulumi.Output[str]
     name: pulumi.Output[str]
@@ -85,33 +92,39 @@ class BlobContainer(Component):
         )
         self._account = account
 
-    def _stand_for(self, name: pulumi.Input[str], *, external_grants: bool = False) -> None:
+    def _set_outputs(self, name: pulumi.Input[str], *, external_grants: bool = False) -> None:
         self.name = pulumi.Output.from_input(name)
         self.id = pulumi.Output.concat(self._account.id, "/blobServices/default/containers/", name)
         self.url = pulumi.Output.concat(self._account.blob_endpoint, name)
         self._grants = ScopeGrants(self, self.id, external=external_grants)
         self.register_outputs({})
 
-    def grant_read(self, identity: Identity) -> Grant:
+    def grant_read(self, identity: Grantee) -> Grant:
+        """Listing and reading blobs."""
         return self._grants.grant(identity, READ_BLOBS)
 
-    def grant_write(self, identity: Identity) -> Grant:
+    def grant_write(self, identity: Grantee) -> Grant:
         """Reading, writing and deleting blobs."""
         return self._grants.grant(identity, WRITE_BLOBS)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExistingStorageArgs:
-    id: str
-    external_grants: bool = False
-    """Its owner grants. The stack then only waits, and says which grant is missing."""
+class ExistingStorageArgs(ExistingArgs):
+    pass
 
 
 class ExistingStorage(StorageAccount):
+    """A storage account that another team owns. It is looked up with Reader, and only grants are added."""
+
+    @overload
     def __init__(
-        self, name: str, args: ExistingStorageArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:ExistingStorage", name, opts)
+        self, resource_name: str, args: ExistingStorageArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(ExistingStorageArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(ExistingStorageArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:ExistingStorage", resource_name, opts)
         self.args = args
         self._found = found = look_up(FIND_STORAGE_ACCOUNT, ById(id=args.id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
@@ -122,15 +135,17 @@ class ExistingStorage(StorageAccount):
         self.register_outputs({})
 
     def share(self, name: str) -> FileShare:
+        name = plain_text(f"A share of {self.entry}", name, what="name")
         share_id = f"{self.args.id}/fileServices/default/shares/{name}"
         protocol = look_up(FIND_FILE_SHARE, ById(id=share_id), azure_plugin(self)).protocol
         if protocol != "SMB":
-            raise pulumi.RunError(
-                f"The share {share_id} speaks {protocol}, and a key mounts only SMB shares. Use another."
+            raise self.refusal(
+                f"The share {share_id} uses {protocol}, and only SMB shares can be mounted. Use an SMB share."
             )
         return FileShare(self, pulumi.Output.from_input(name))
 
     def container(self, name: str) -> BlobContainer:
+        name = plain_text(f"A container of {self.entry}", name, what="name")
         if name not in self._containers:
             self._containers[name] = _ExistingContainer(self, name)
         return self._containers[name]
@@ -145,23 +160,23 @@ class ExistingStorage(StorageAccount):
             # An unknown id is that of a subnet still to be made, which no firewall can list.
             subnet_id = await subnet.id.future() if subnet else None
             if (subnet_id or "").lower() not in map(str.lower, self._found.admitted_subnets):
-                self._turn_away(subnet, here, by)
+                self._report_blocked(subnet, here, by)
             return share.name
 
         return replace(share, name=cast(pulumi.Output[str], location.apply(checked)))
 
-    def _turn_away(self, subnet: Subnet | None, location: str, by: str) -> None:
-        """Only warns where there may be another way in, which Reader cannot trace."""
+    def _report_blocked(self, subnet: Subnet | None, location: str, by: str) -> None:
+        """Only warns if a private endpoint or an address rule may admit `by`. Reader cannot check those."""
         found = self._found
         cause = f"The firewall of the storage account {found.name} does not admit {by}."
         if subnet and found.has_private_endpoints:
             pulumi.warn(f"{cause} The share mounts only if the subnet reaches a private endpoint.", self)
         # Storage ignores its address rules for callers in its own region.
         elif found.admits_addresses and location_name(found.location) != location_name(location):
-            pulumi.warn(f"{cause} The share mounts only if the group leaves by an allowed address.", self)
+            pulumi.warn(f"{cause} The share mounts only if the group's egress address is allowed.", self)
         else:
             first = f"Give the subnet {subnet.facts.name}" if subnet else "Put the group in a subnet with"
-            raise pulumi.RunError(
+            raise self.refusal(
                 f"{cause} {first} the Microsoft.Storage service endpoint. Once that is deployed, have the "
                 "account's owner admit the subnet, and then mount the share."
             )
@@ -170,4 +185,4 @@ class ExistingStorage(StorageAccount):
 class _ExistingContainer(BlobContainer):
     def __init__(self, account: ExistingStorage, name: str) -> None:
         super().__init__(account, name)
-        self._stand_for(name, external_grants=account.args.external_grants)
+        self._set_outputs(name, external_grants=account.args.external_grants)

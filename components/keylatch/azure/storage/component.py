@@ -8,91 +8,77 @@ Builds, in this order:
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import pulumi
 from pulumi_azure_native import storage
+from pydantic import InstanceOf
 
-from keylatch.azure.access.principal import Identity
-from keylatch.azure.base.names import BLOB_CONTAINER, SHARE, STORAGE_ACCOUNT
+from keylatch.azure.access.principal import GranteeField, Principal
 from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
-from keylatch.azure.resource_group.component import ResourceGroup, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.azure.storage.account import BlobContainer, FileShare, StorageAccount
-from keylatch.azure.storage.spec import STORAGE_KEY_NEEDS, Redundancy, firewall_addresses, identity_name
+from keylatch.azure.storage.spec import (
+    STORAGE_KEY_NEEDS,
+    BlobContainerSpec,
+    ShareArgs,
+    StorageSpec,
+    identity_name,
+    ip_rules,
+)
 from keylatch.azure.vault.args import Firewall
-from keylatch.azure.vault.base import VaultObject
+from keylatch.azure.vault.base import VaultKey
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.former_keys import keep_until_moved
-from keylatch.core import consent as holders
-from keylatch.core.errors import Refusal
+from keylatch.core import consent
+from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.guard_facts import flag
 from keylatch.core.names import choices
-from keylatch.core.resources import known_in_preview, refusing, unknown_if_skipped, with_dependencies
-from keylatch.core.spec import Tags
-
-
-@dataclass(frozen=True, kw_only=True)
-class ShareArgs:
-    quota_gb: pulumi.Input[int] = 100
-    renamed_from: str | None = None
-    """The share keeps its files, and the name in Azure that it was created with."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class BlobContainerArgs:
-    readers: Sequence[Identity] = ()
-    writers: Sequence[Identity] = ()
-    renamed_from: str | None = None
-    """The container keeps its blobs, and the name in Azure that it was created with."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class StorageArgs:
-    resource_group: ResourceGroup
-    name: str | None = None
-    """Defaults to the component's name, at most 16 lower-case letters and digits, with a random suffix."""
-    redundancy: Redundancy = "LRS"
-    """Whether it spans zones is fixed once the account exists."""
-    shares: Mapping[str, ShareArgs] = field(default_factory=dict)
-    containers: Mapping[str, BlobContainerArgs] = field(default_factory=dict)
-    versioning: pulumi.Input[bool] = False
-    """Keep every earlier version of a blob."""
-    soft_delete_days: pulumi.Input[int] = 7
-    """For blobs and blob containers."""
-    entra_only: bool | None = None
-    """Turns the account's keys off. Defaults to on unless there are shares, which are mounted by key."""
-    firewall: Firewall | None = None
-    """Its subnets need the `Microsoft.Storage` service endpoint."""
-    encryption_key: VaultObject | None = None
-    """Storage follows its rotation. Without one, Microsoft's keys encrypt the data."""
-    identity: ManagedIdentity | ExistingIdentity | None = None
-    """Who reaches `encryption_key`. Defaults to an identity of the account's own."""
-    renamed_from: str | None = None
-    """The name that it was first deployed under."""
-    allow_replace: bool = False
-    tags: Tags | None = None
-
+from keylatch.core.resources import known_in_preview, unknown_if_skipped, with_dependencies
+from keylatch.core.spec import ByName, Items
 
 T = TypeVar("T")
+
+
+class BlobContainerArgs(BlobContainerSpec):
+    readers: Items[GranteeField] = ()
+    writers: Items[GranteeField] = ()
+
+
+class StorageArgs(StorageSpec, PlacedArgs):
+    containers: ByName[BlobContainerArgs] = {}
+    firewall: InstanceOf[Firewall] | None = None
+    """Its subnets need the `Microsoft.Storage` service endpoint."""
+    encryption_key: InstanceOf[VaultKey] | None = None
+    identity: ManagedIdentity | ExistingIdentity | None = None
 
 
 class _StorageAccount(UntypedIdentity, storage.StorageAccount): ...
 
 
 class Storage(StorageAccount):
-    def __init__(self, name: str, args: StorageArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:Storage", name, opts, renamed_from=args.renamed_from)
-        name = self.pulumi_resource_name
-        with refusing(f"The storage account {self.entry}"):
-            _check(name, args)
-        self.args, group = args, args.resource_group
-        self._accepts_keys = bool(args.shares) if args.entra_only is None else not args.entra_only
+    """A general-purpose storage account. It takes only TLS 1.2 and later, and no blob can be made public."""
+
+    shares: dict[str, FileShare]
+    containers: dict[str, BlobContainer]
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: StorageArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(StorageArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(StorageArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:Storage", resource_name, opts, renamed_from=args.renamed_from)
+        name, group = self.pulumi_resource_name, args.resource_group
+        self.args, self._accepts_keys, self._identity = args, args.accepts_keys, args.identity
         guard = placement_guard(
             self,
             group,
-            deployed_id=self.deployed_id(name, holders.STORAGE_ACCOUNT),
+            deployed_id=self.deployed_id(name, consent.STORAGE_ACCOUNT),
             noun="storage account",
             contents="files and blobs",
             name=args.name,
@@ -114,9 +100,9 @@ class Storage(StorageAccount):
             allow_cross_tenant_replication=False,
             allow_shared_key_access=self._accepts_keys,
             default_to_o_auth_authentication=True,
-            network_rule_set=_network_rules(args.firewall),
+            network_rule_set=self._network_rules(),
             tags=args.tags,
-            **self._encryption(protect=self.is_protected),
+            **self._encryption(),
             # A refresh copies the upgrade to Data Lake into the inputs, where it would replace the account.
             opts=guard.options()
             .merge(guard.new_one_first(args.name))
@@ -126,26 +112,56 @@ class Storage(StorageAccount):
         self.blob_endpoint = known_in_preview(
             self.account,
             unknown_if_skipped(self.account, self.account.primary_endpoints).blob,
-            lambda id_: self._ask(id_).primary_endpoints.blob,
+            lambda id_: self._look_up(id_).primary_endpoints.blob,
         )
         self._created = known_in_preview(
-            self.account, self.account.creation_time, lambda id_: self._ask(id_).creation_time
+            self.account, self.account.creation_time, lambda id_: self._look_up(id_).creation_time
         )
 
-        kept = storage.DeleteRetentionPolicyArgs(enabled=True, days=args.soft_delete_days)
+        retention = storage.DeleteRetentionPolicyArgs(enabled=True, days=args.soft_delete_days)
         self.blob_service = storage.BlobServiceProperties(
             f"{name}/blobs",
             blob_services_name="default",
             resource_group_name=group.name,
             account_name=self.name,
             is_versioning_enabled=args.versioning,
-            delete_retention_policy=kept,
-            container_delete_retention_policy=kept,
+            delete_retention_policy=retention,
+            container_delete_retention_policy=retention,
             opts=self.child_options(),
         )
+        self._share_args, self._container_args = dict(args.shares), dict(args.containers)
         self.shares = {entry: self._share(entry, share) for entry, share in args.shares.items()}
         self.containers = {entry: _Container(self, entry, each) for entry, each in args.containers.items()}
         self.register_outputs({"id": self.id, "name": self.name})
+
+    @property
+    def principal(self) -> Principal:
+        """The identity that reaches `encryption_key`, so that it can be granted more."""
+        if self._identity is None:
+            raise self.refusal(
+                f"The storage account {self.entry} has no identity, so it cannot be granted access. "
+                "It has one only with an `encryptionKey`."
+            )
+        return self._identity.principal
+
+    @keywords_of(ShareArgs)
+    def add_share(self, name: str, /, **keywords: Any) -> FileShare:
+        """The account must have been given `entra_only` or `shares`, which decide whether it has keys."""
+        args = added_entry(ShareArgs, name, keywords, self._share_args)
+        if self.args.entra_only is None and not self._accepts_keys:
+            raise self.refusal(
+                f"The share {name} is mounted with its account's key, and {self.entry} has its keys turned "
+                "off because it was declared without `shares`. Give the account `entraOnly: false`."
+            )
+        self._share_args[name], self.shares[name] = args, self._share(name, args)
+        return self.shares[name]
+
+    @keywords_of(BlobContainerArgs)
+    def add_container(self, name: str, /, **keywords: Any) -> BlobContainer:
+        """A private blob container."""
+        args = added_entry(BlobContainerArgs, name, keywords, self._container_args)
+        self._container_args[name], self.containers[name] = args, _Container(self, name, args)
+        return self.containers[name]
 
     def share(self, name: str) -> FileShare:
         return self._pick("share", name, self.shares)
@@ -153,10 +169,27 @@ class Storage(StorageAccount):
     def container(self, name: str) -> BlobContainer:
         return self._pick("container", name, self.containers)
 
-    def _encryption(self, *, protect: bool) -> dict[str, Any]:
+    def _network_rules(self) -> storage.NetworkRuleSetArgs:
+        """Sent even when open, since ARM keeps the old rules when an update leaves them out."""
+        rules = self.args.firewall or Firewall()
+        return storage.NetworkRuleSetArgs(
+            default_action=storage.DefaultAction.DENY if self.args.firewall else storage.DefaultAction.ALLOW,
+            bypass="AzureServices" if rules.trusted_services else "None",
+            ip_rules=pulumi.Output.from_input(list(rules.allow_ips)).apply(self._ip_rules),
+            virtual_network_rules=[
+                storage.VirtualNetworkRuleArgs(virtual_network_resource_id=subnet)
+                for subnet in rules.allow_subnets
+            ],
+        )
+
+    def _ip_rules(self, allowed: Sequence[Any]) -> list[storage.IPRuleArgs]:
+        with self.refusing(f"The firewall of the storage account {self.entry}"):
+            return [storage.IPRuleArgs(i_p_address_or_range=rule) for rule in ip_rules(allowed)]
+
+    def _encryption(self) -> dict[str, Any]:
         """Sent also without a key, since ARM keeps the old one when an update leaves it out."""
         args, key = self.args, self.args.encryption_key
-        if deployed := self.deployed_child(self.pulumi_resource_name, holders.STORAGE_ACCOUNT):
+        if deployed := self.deployed_child(self.pulumi_resource_name, consent.STORAGE_ACCOUNT):
             was = deployed.inputs.get("encryption", {}).get("keyVaultProperties") or {}
             keep_until_moved(f"The storage account {self.entry}", was.get("keyVaultUri"), was.get("keyName"))
         # Queues and tables fall under the account's key only if that was chosen at its creation.
@@ -165,14 +198,14 @@ class Storage(StorageAccount):
         if key is None:
             # No `identity`: one that is attached must stay while the account leaves its former key.
             return {"encryption": storage.EncryptionArgs(key_source="Microsoft.Storage", services=services)}
-        identity = args.identity or own_identity(
+        self._identity = identity = args.identity or own_identity(
             self,
             args.resource_group,
             known_as=identity_name(self.pulumi_resource_name),
             declared_as=identity_name(self.entry),
             tags=args.tags,
         )
-        grant = grant_encryption(key, identity, STORAGE_KEY_NEEDS, protect=protect)
+        grant = grant_encryption(key, identity, STORAGE_KEY_NEEDS, protect=self.is_protected)
         return {
             "identity": storage.IdentityArgs(type="UserAssigned", user_assigned_identities=[identity.id]),
             "encryption": storage.EncryptionArgs(
@@ -191,7 +224,7 @@ class Storage(StorageAccount):
 
     def _share(self, entry: str, args: ShareArgs) -> FileShare:
         prefix = f"{self.pulumi_resource_name}/shares/"
-        name = self.child_names(holders.FILE_SHARE, prefix, entry, args.renamed_from).name
+        name = self.child_names(consent.FILE_SHARE, prefix, entry, args.renamed_from).name
         share = storage.FileShare(
             prefix + name,
             share_name=name,
@@ -202,7 +235,7 @@ class Storage(StorageAccount):
         )
         return FileShare(self, unknown_if_skipped(share, share.name))
 
-    def _ask(self, account_id: str) -> pulumi.Output[storage.GetStorageAccountResult]:
+    def _look_up(self, account_id: str) -> pulumi.Output[storage.GetStorageAccountResult]:
         group, name = group_and_name(account_id)
         return storage.get_storage_account_output(
             resource_group_name=group, account_name=name, opts=pulumi.InvokeOutputOptions(parent=self)
@@ -210,7 +243,7 @@ class Storage(StorageAccount):
 
     def _pick(self, noun: str, name: str, held: Mapping[str, T]) -> T:
         if name not in held:
-            raise pulumi.RunError(
+            raise self.refusal(
                 f"The storage account {self.entry} has no {noun} {name}. {choices(name, held)}"
             )
         return held[name]
@@ -229,38 +262,8 @@ class _Container(BlobContainer):
             public_access=storage.PublicAccess.NONE,
             opts=options.merge(pulumi.ResourceOptions(ignore_changes=["containerName"])),
         )
-        self._stand_for(unknown_if_skipped(self.container, self.container.name))
+        self._set_outputs(unknown_if_skipped(self.container, self.container.name))
         for reader in args.readers:
             self.grant_read(reader)
         for writer in args.writers:
             self.grant_write(writer)
-
-
-def _check(name: str, args: StorageArgs) -> None:
-    STORAGE_ACCOUNT.check_entry(name, args.name)
-    for share in args.shares:
-        SHARE.check(share)
-    for container in args.containers:
-        BLOB_CONTAINER.check(container)
-    if args.identity is not None and args.encryption_key is None:
-        raise Refusal("`identity` serves only to reach an `encryption_key`. Add one, or leave it out.")
-
-
-def _network_rules(firewall: Firewall | None) -> storage.NetworkRuleSetArgs:
-    """Sent even when open, since ARM keeps the old rules when an update leaves them out."""
-    rules = firewall or Firewall()
-    return storage.NetworkRuleSetArgs(
-        default_action=storage.DefaultAction.DENY if firewall else storage.DefaultAction.ALLOW,
-        bypass="AzureServices" if rules.trusted_services else "None",
-        ip_rules=pulumi.Output.from_input(list(rules.allow_ips)).apply(_ip_rules),
-        virtual_network_rules=[
-            storage.VirtualNetworkRuleArgs(virtual_network_resource_id=subnet)
-            for subnet in rules.allow_subnets
-        ],
-    )
-
-
-def _ip_rules(allowed: Sequence[Any]) -> list[storage.IPRuleArgs]:
-    with refusing("A storage firewall"):
-        addresses = dict.fromkeys(address for each in allowed for address in firewall_addresses(each))
-    return [storage.IPRuleArgs(i_p_address_or_range=address) for address in addresses]

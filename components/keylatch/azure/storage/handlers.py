@@ -1,4 +1,4 @@
-"""Fetches an account's first key during `up`. A refresh sees with Reader alone that it was regenerated."""
+"""Looks up storage accounts and file shares, and fetches an account's key."""
 
 from keylatch.azure.base.wire import ById, SharedKeyInputs
 from keylatch.azure.client.arm import Json
@@ -12,6 +12,8 @@ from keylatch.azure.storage.wire import (
     StorageAccountKeyState,
 )
 from keylatch.provider.handler import Function, Handler
+
+_KEY = "key1"
 
 
 class FindStorageAccount(ArmLookUp, Function[ById, FoundStorageAccount]):
@@ -45,10 +47,9 @@ class FindFileShare(ArmLookUp, Function[ById, FoundFileShare]):
         return FoundFileShare(protocol=share["properties"].get("enabledProtocols") or "SMB")
 
 
-_KEY = "key1"
-
-
 class StorageAccountKey(AzureWorker, Handler[SharedKeyInputs, StorageAccountKeyState]):
+    """Fetches the first key during `up`. A refresh needs only Reader to see that it was regenerated."""
+
     type = STORAGE_ACCOUNT_KEY
 
     def create(self, inputs: SharedKeyInputs) -> StorageAccountKeyState:

@@ -2,9 +2,9 @@
 
 from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.network.section import NetworkSection
-from keylatch.azure.resource_group.section import ResourceGroupSection
-from keylatch.azure.storage.account import ExistingStorage, ExistingStorageArgs, FileShare
-from keylatch.azure.storage.component import BlobContainerArgs, ShareArgs, Storage, StorageArgs
+from keylatch.azure.resource_group.section import placed
+from keylatch.azure.storage.account import ExistingStorage, FileShare
+from keylatch.azure.storage.component import BlobContainerArgs, Storage, StorageArgs
 from keylatch.azure.storage.spec import (
     STORAGE_ACCOUNTS,
     OwnShare,
@@ -16,7 +16,7 @@ from keylatch.azure.vault.args import Firewall
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import ObjectKind, Reference
 from keylatch.rules.subnet_uses import STORAGE_FIREWALL
-from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Existing, Section, Sections, entry_options
 
 
 class StorageAccountsSection(Section):
@@ -42,28 +42,21 @@ class StorageAccountsSection(Section):
     def _create(self, entry: str, settings: StorageSettings) -> Storage:
         section, key = self.sections.section, settings.encryption_key
         identities = section(IdentitiesSection)
-        args = StorageArgs(
-            resource_group=section(ResourceGroupSection).built,
-            name=settings.name,
-            redundancy=settings.redundancy,
-            shares={name: ShareArgs(**dict(share)) for name, share in settings.shares.items()},
-            containers={
-                name: BlobContainerArgs(
-                    readers=[*map(identities.identity, container.readers)],
-                    writers=[*map(identities.identity, container.writers)],
-                    renamed_from=container.renamed_from,
-                )
-                for name, container in settings.containers.items()
-            },
-            versioning=settings.versioning,
-            soft_delete_days=settings.soft_delete_days,
-            entra_only=settings.entra_only,
+        containers = {
+            name: BlobContainerArgs.from_settings(
+                container,
+                readers=[*map(identities.identity, container.readers)],
+                writers=[*map(identities.identity, container.writers)],
+            )
+            for name, container in settings.containers.items()
+        }
+        args = StorageArgs.from_settings(
+            settings,
+            **placed(self.sections, settings.tags),
+            containers=containers,
             firewall=self._firewall(entry, settings.firewall) if settings.firewall else None,
             encryption_key=section(VaultsSection).object(key, ObjectKind.KEY) if key else None,
             identity=identities.managed(settings.identity) if settings.identity else None,
-            renamed_from=settings.renamed_from,
-            allow_replace=settings.allow_replace,
-            tags=entry_tags(self.stack, settings.tags),
         )
         return Storage(entry, args, entry_options(self.stack))
 
@@ -78,7 +71,7 @@ class StorageAccountsSection(Section):
 
 
 def _existing(name: str, account_id: str, external: bool) -> ExistingStorage:
-    return ExistingStorage(name, ExistingStorageArgs(id=account_id, external_grants=external))
+    return ExistingStorage(name, id=account_id, external_grants=external)
 
 
 def _outputs(account: Storage) -> dict[str, object]:

@@ -1,8 +1,8 @@
-"""The `storageAccounts` section."""
+"""The settings of a storage account, and the `storageAccounts` section."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -18,65 +18,81 @@ from keylatch.core.errors import Refusal
 from keylatch.core.fields import Ref
 from keylatch.core.findings import KeyPath, NoSuchEntry
 from keylatch.core.references import ArmId, Local, Reference
-from keylatch.core.spec import Entry
+from keylatch.core.spec import ByName, Entry, Items, OrOutput
+from keylatch.core.validation import ValidationContext
 from keylatch.rules.subnet_uses import STORAGE_FIREWALL
 from keylatch.stack.model import Settings, Stack, StackContext, entries
 from keylatch.stack.resolve import own_entry
 
 Redundancy = Literal["LRS", "ZRS", "GRS", "GZRS", "RAGRS", "RAGZRS"]
 
-
 STORAGE_KEY_NEEDS = KeyNeeds("Storage")
+SHARE_TYPE = "Microsoft.Storage/storageAccounts/fileServices/shares"
 
 _SMALLEST_RANGE = 30
+# For addresses and for subnets, each: "Scalability and performance targets for standard storage accounts".
+_MOST_RULES = 400
 
 
-def firewall_addresses(allowed: str) -> list[str]:
+def ip_rules(allowed: Iterable[str]) -> list[str]:
     """Storage rejects a /31 or a /32, and takes their addresses one by one."""
-    addresses = public_rule(allowed)
-    return [str(addresses)] if addresses.prefixlen <= _SMALLEST_RANGE else [*map(str, addresses)]
+    rules: list[str] = []
+    for addresses in map(public_rule, allowed):
+        rules += [str(addresses)] if addresses.prefixlen <= _SMALLEST_RANGE else map(str, addresses)
+    unique = list(dict.fromkeys(rules))
+    _check_rule_count(len(unique))
+    return unique
+
+
+def _check_rule_count(count: int) -> None:
+    if count > _MOST_RULES:
+        raise Refusal(f"These are {count} rules, and Storage takes at most {_MOST_RULES}. Remove some.")
 
 
 def identity_name(account: str) -> str:
-    """What the grants of an account's own identity are named after: its place in a stack file."""
-    return f"storageAccounts/{account}"
+    """What the grants of an account's own identity are named after."""
+    return ImplicitIdentity((STORAGE_ACCOUNTS.key, account)).name
 
 
-SHARE_TYPE = "Microsoft.Storage/storageAccounts/fileServices/shares"
-
-
-class ShareSettings(Entry, Settings):
+class ShareArgs(Entry):
     """An SMB file share, which a container group can mount."""
 
-    quota_gb: int = Field(default=100, ge=1, le=102400)
-    """The most that it may hold. Only what it does hold is paid for."""
+    quota_gb: OrOutput[Annotated[int, Field(ge=1, le=102400)]] = 100
+    """The most that it may hold. You pay only for the space that is used."""
 
-    def check_in_stack(self, at: StackContext) -> None:
-        SHARE.check(at.entry)
+    def check(self, at: ValidationContext) -> None:
+        if at.has_valid_name:
+            SHARE.check(at.entry)
 
 
-class BlobContainerSettings(Entry, Settings):
+class BlobContainerSpec(Entry):
     """A private blob container."""
 
-    readers: tuple[Principal, ...] = ()
+    readers: Items[object] = ()
     """Who may read its blobs."""
-    writers: tuple[Principal, ...] = ()
+    writers: Items[object] = ()
     """Who may read, write and delete its blobs."""
+
+    def check(self, at: ValidationContext) -> None:
+        if at.has_valid_name:
+            BLOB_CONTAINER.check(at.entry)
+
+
+class BlobContainerSettings(BlobContainerSpec, Settings):
+    readers: Items[Principal] = ()
+    writers: Items[Principal] = ()
 
     def check_in_stack(self, at: StackContext) -> None:
         check_principals(self.readers, at / "readers")
         check_principals(self.writers, at / "writers")
-        BLOB_CONTAINER.check(at.entry)
 
 
 class StorageFirewallSettings(Settings):
     """Who can reach an account's data. `pulumi up` does not need to."""
 
-    allow_ips: tuple[Annotated[str, AfterValidator(lambda text: str(public_rule(text)))], ...] = Field(
-        (), max_length=400
-    )
-    """Public IPv4 addresses and ranges."""
-    allow_subnets: tuple[Ref, ...] = Field(default=(), max_length=400)
+    allow_ips: Items[str] = ()
+    """Public IPv4 addresses and ranges, up to 400."""
+    allow_subnets: Items[Ref] = ()
     """Subnets of `network`, or ARM ids of subnets that have the `Microsoft.Storage` service endpoint."""
     trusted_services: bool = True
     """Lets in the Azure services that Microsoft lists as trusted."""
@@ -87,7 +103,7 @@ class StorageFirewallSettings(Settings):
             yield SubnetNeed(subnet, STORAGE_FIREWALL, (*path, "allowSubnets", index), by)
 
 
-class StorageSettings(PlacedEntry, Settings):
+class StorageSpec(PlacedEntry):
     """A general-purpose storage account. It takes only TLS 1.2 and later, and no blob can be made public."""
 
     naming = STORAGE_ACCOUNT
@@ -96,22 +112,52 @@ class StorageSettings(PlacedEntry, Settings):
     """Its name in Azure, unique worldwide. Default: the entry's name (up to 16 characters) and a suffix."""
     redundancy: Redundancy = "LRS"
     """Whether it spans zones (the kinds with a Z) cannot be changed later."""
-    shares: dict[str, ShareSettings] = {}
+    shares: ByName[ShareArgs] = {}
     """Its file shares."""
-    containers: dict[str, BlobContainerSettings] = {}
+    containers: ByName[BlobContainerSpec] = {}
     """Its blob containers."""
-    versioning: bool = False
+    versioning: OrOutput[bool] = False
     """Keeps every earlier version of a blob."""
-    soft_delete_days: int = Field(default=7, ge=1, le=365)
-    """How long a deleted blob or blob container can be brought back."""
+    soft_delete_days: OrOutput[Annotated[int, Field(ge=1, le=365)]] = 7
+    """How long a deleted blob or blob container can be restored."""
     entra_only: bool | None = None
     """Turns the account's keys off. Default: true, unless there are shares, which are mounted by key."""
-    firewall: StorageFirewallSettings | None = None
+    firewall: Any = None
     """Limits where calls may come from. Default: anywhere."""
-    encryption_key: Ref | None = None
+    encryption_key: object = None
     """The RSA key that encrypts it, whose rotation it follows. Default: Microsoft's keys."""
-    identity: Ref | None = None
+    identity: object = None
     """The managed identity that reaches `encryptionKey`. Default: one is made."""
+
+    @property
+    def accepts_keys(self) -> bool:
+        return bool(self.shares) if self.entra_only is None else not self.entra_only
+
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
+        if self.identity and not self.encryption_key and not (at / "encryptionKey").failed_validation:
+            (at / "identity").refuse("This serves only to reach an `encryptionKey`. Add one, or remove this.")
+        if self.firewall:
+            self._check_firewall(at / "firewall")
+
+    def _check_firewall(self, at: ValidationContext) -> None:
+        """An address that is an Output is checked when the rules are built."""
+        valid = []
+        for index, allowed in enumerate(self.firewall.allow_ips):
+            if isinstance(allowed, str):
+                with (at / "allowIps" / index).checking():
+                    valid.append(str(public_rule(allowed)))
+        with (at / "allowIps").checking():
+            ip_rules(valid)
+        with (at / "allowSubnets").checking():
+            _check_rule_count(len(self.firewall.allow_subnets))
+
+
+class StorageSettings(StorageSpec, Settings):
+    containers: ByName[BlobContainerSettings] = {}
+    firewall: StorageFirewallSettings | None = None
+    encryption_key: Ref | None = None
+    identity: Ref | None = None
 
     def vault_needs(self, path: KeyPath) -> Iterable[VaultNeed]:
         if self.encryption_key:
@@ -121,9 +167,6 @@ class StorageSettings(PlacedEntry, Settings):
     def check_in_stack(self, at: StackContext) -> None:
         if self.encryption_key:
             check_encryption_key(self.encryption_key, STORAGE_KEY_NEEDS, at / "encryptionKey")
-        elif self.identity and not (at / "encryptionKey").failed_validation:
-            (at / "identity").refuse("This serves only to reach an `encryptionKey`. Add one, or remove this.")
-        super().check_in_stack(at)
 
 
 @dataclass(frozen=True)
@@ -134,7 +177,7 @@ class OwnShare:
 
 
 def resolve_share(stack: Stack, reference: Reference) -> OwnShare | ArmId:
-    """A share that is going to be mounted, which takes the account's key."""
+    """Finds a share to mount. Mounting needs the account's key."""
     match reference.target:
         case Local((account, share)):
             settings = own_entry(stack[STORAGE_ACCOUNTS], account, "storageAccounts").settings
@@ -143,7 +186,7 @@ def resolve_share(stack: Stack, reference: Reference) -> OwnShare | ArmId:
                 raise NoSuchEntry(
                     cause, share, "shares", advice=lambda: names.choices(share, settings.shares)
                 )
-            if settings.entra_only:
+            if not settings.accepts_keys:
                 raise Refusal(
                     f"A share is mounted with its account's key, and {account!r} has `entraOnly`. "
                     "Remove that, or move the share to another account."
@@ -152,7 +195,7 @@ def resolve_share(stack: Stack, reference: Reference) -> OwnShare | ArmId:
         case ArmId() as existing:
             return existing.require(SHARE_TYPE)
     raise Refusal(
-        f"{str(reference)!r} names no file share. Write ACCOUNT/SHARE, "
+        f"{str(reference)!r} does not name a file share. Write ACCOUNT/SHARE, "
         "or an existing account's ARM id followed by /fileServices/default/shares/NAME."
     )
 

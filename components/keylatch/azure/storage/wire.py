@@ -1,4 +1,4 @@
-"""The look-ups of subnets, workspaces, storage accounts and registries, and the fetching of their keys."""
+"""The properties of the look-ups of accounts and shares, and of an account's key."""
 
 from pydantic import Field
 

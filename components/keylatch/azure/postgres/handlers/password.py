@@ -28,7 +28,7 @@ class PostgresPassword(VaultWorker, Handler[PostgresPasswordInputs, PostgresPass
         password, version = self.attempt(f"the secret {inputs.secret_name}", lambda: self._read(inputs))
         if not is_acceptable_password(password):
             raise Failure(
-                f"The secret {inputs.secret_name} cannot be the server's password. Azure wants 8 to 128 "
+                f"The secret {inputs.secret_name} cannot be the server's password. Azure takes 8 to 128 "
                 "characters, of three kinds among upper case, lower case, digits and symbols. Set another."
             )
         servers = Servers(self.azure.arm)
@@ -49,7 +49,7 @@ class PostgresPassword(VaultWorker, Handler[PostgresPasswordInputs, PostgresPass
         server = Servers(self.azure.arm).find(inputs.server_id)
         if server is None or not server.takes_passwords:
             return "the server takes no passwords"
-        # Through ARM, a secret's version needs only Reader, and no way through the vault's firewall.
+        # Through ARM, a secret's version needs only Reader, and is not blocked by the vault's firewall.
         secret = self.azure.arm.find(f"{inputs.vault_id}/secrets/{inputs.secret_name}", VAULTS_API)
         if secret is None or not secret["properties"]["secretUriWithVersion"].endswith(state.version_set):
             return f"the secret {inputs.secret_name} has changed"

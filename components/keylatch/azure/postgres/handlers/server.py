@@ -1,4 +1,4 @@
-"""Waits until a server takes requests. After a write has ended, it may still be starting."""
+"""The plan, which names a server and checks edits against it, and the gate that waits until it is ready."""
 
 import secrets
 from collections.abc import Mapping
@@ -21,6 +21,8 @@ from keylatch.provider.waiting import NotYet, Ready
 
 
 class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
+    """Reads the server's disk size and password sign-in, so that an update does not reset them."""
+
     type = POSTGRES_PLAN
 
     def create(self, inputs: PostgresPlanInputs) -> PostgresPlanState:
@@ -34,7 +36,7 @@ class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
         if edits(old_inputs.identifying, inputs.identifying):
             if inputs.chosen_name == state.server_name and self._server(old_inputs, state.server_name):
                 raise Refusal(
-                    f"The server {state.server_name} is replaced by making the new one first, which cannot "
+                    f"The server {state.server_name} is replaced by creating the new one first, so that cannot "
                     "have the same name. Give it another `name`."
                 )
             return self.create(inputs)
@@ -80,8 +82,8 @@ def _check_edit(inputs: PostgresPlanInputs, old_inputs: PostgresPlanInputs, serv
             f"az postgres flexible-server upgrade --ids {server.id} --version {inputs.version}"
         )
         raise Refusal(
-            f"The server runs PostgreSQL {server.version}, and `up` changes no major version. Set `version` "
-            f"to {server.version}{upgrade if inputs.version > int(server.version) else '.'}"
+            f"The server runs PostgreSQL {server.version}, and `up` does not change the major version. "
+            f"Set `version` to {server.version}{upgrade if inputs.version > int(server.version) else '.'}"
         )
     for principal, role in inputs.administrators.items():
         if (former := old_inputs.administrators.get(principal, role)) != role:
@@ -92,6 +94,8 @@ def _check_edit(inputs: PostgresPlanInputs, old_inputs: PostgresPlanInputs, serv
 
 
 class PostgresReadyGate(AzureWorker, GateHandler[AtServer]):
+    """After a write has ended, the server may still be starting."""
+
     type = POSTGRES_READY_GATE
 
     def goal(self, inputs: AtServer) -> str:

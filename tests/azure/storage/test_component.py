@@ -1,10 +1,19 @@
 import pulumi
 import pytest
 
-from keylatch.azure import ExistingStorage, ExistingStorageArgs, ShareArgs, Storage, StorageArgs
+from keylatch.azure import (
+    BlobContainerArgs,
+    ExistingStorage,
+    ExistingStorageArgs,
+    Firewall,
+    Registry,
+    ShareArgs,
+    Storage,
+)
 from keylatch.azure.base.mocks import SUBSCRIPTION_ID
 from keylatch.testing import deploy
-from tests.support.mocked_vault import ALICE, consume, make_group
+from tests.support.edits import declared
+from tests.support.mocked_vault import ALICE, consume, deploy_vault, make_group
 
 THEIRS = f"/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/shared/providers"
 ACCOUNT = f"{THEIRS}/Microsoft.Storage/storageAccounts/shared"
@@ -23,7 +32,7 @@ def deploy_account(settings, *, entry="data", vault=None, config=None, **options
 
 
 def deploy_storage(use, **args):
-    return deploy(lambda: use(Storage("data", StorageArgs(resource_group=make_group(), **args))))
+    return deploy(lambda: use(Storage("data", resource_group=make_group(), **args)))
 
 
 def test_the_defaults_are_closed():
@@ -134,7 +143,7 @@ def test_the_key_of_an_entra_only_account_is_refused():
     ("found", "words"),
     [
         ({ACCOUNT: {"acceptsKeys": False}}, "admits only Entra identities"),
-        ({f"{ACCOUNT}/fileServices/default/shares/files": {"protocol": "NFS"}}, "speaks NFS"),
+        ({f"{ACCOUNT}/fileServices/default/shares/files": {"protocol": "NFS"}}, "uses NFS"),
     ],
 )
 def test_an_existing_share_that_no_key_opens_is_refused(found, words):
@@ -147,9 +156,76 @@ def test_an_existing_share_that_no_key_opens_is_refused(found, words):
 
 def test_with_external_grants_a_container_is_only_waited_for():
     def program():
-        account = ExistingStorage("shared", ExistingStorageArgs(id=ACCOUNT, external_grants=True))
+        account = ExistingStorage("shared", id=ACCOUNT, external_grants=True)
         account.container("state").grant_write(ALICE)
 
     stack = deploy(program)
     assert stack.resources("azure-native:*") == []
     stack.gates[0].assert_inputs(external=True, scope=f"{ACCOUNT}/blobServices/default/containers/state")
+
+
+def test_added_shares_and_containers_are_the_same_as_declared_ones():
+    def add(account):
+        assert account.add_share("files", quota_gb=5) is account.share("files")
+        assert account.add_container("blobs", readers=[ALICE]) is account.container("blobs")
+
+    added = deploy_storage(add, entra_only=False)
+    held = {
+        "shares": {"files": ShareArgs(quota_gb=5)},
+        "containers": {"blobs": BlobContainerArgs(readers=[ALICE])},
+    }
+    assert declared(added) == declared(deploy_storage(lambda _: None, **held))
+    added.resource(kind="FileShare").assert_inputs(shareName="files", shareQuota=5)
+    added.resource(kind="BlobContainer").assert_waits_for(added.resource(kind="BlobServiceProperties"))
+
+
+def test_an_added_container_is_renamed_in_one_step_and_not_removed_without_consent():
+    def program(add):
+        return lambda: add(Storage("data", resource_group=make_group()))
+
+    first = deploy(program(lambda account: account.add_container("old")))
+    renamed = deploy(program(lambda account: account.add_container("new", renamed_from="old")), after=first)
+    assert declared(renamed) == declared(first)
+    with pytest.raises(pulumi.RunError, match="keylatch:allowDelete"):
+        deploy(program(lambda _: None), after=first)
+
+
+@pytest.mark.parametrize(
+    ("use", "words"),
+    [
+        (lambda account: account.add_share("files"), "Give the account `entra_only=False`"),
+        (lambda account: account.add_share("Files"), "'Files' cannot name a file share"),
+        (lambda account: account.add_share("files", quota_gb=0), "quota_gb: 0 is not allowed"),
+        (lambda account: account.add_container("a--b"), "single hyphens"),
+        (lambda account: account.add_container("blobs"), "already one with this name"),
+        (lambda account: account.add_container("other", renamed_from="blobs"), "both claim"),
+        (lambda account: account.add_container("other", reader=[ALICE]), "Did you mean 'readers'"),
+        (lambda account: [account.add_container("other") for _ in range(2)], "already one with this name"),
+        (lambda account: account.container("blobs").grant_read(account), "data has no identity"),
+        (lambda account: ExistingStorage("other", id=account.id), "cannot be an Output"),
+        (lambda account: ExistingStorage("other", id=ACCOUNT).share(account.name), "its name as plain text"),
+    ],
+)
+def test_what_cannot_be_added_or_looked_up_is_refused(use, words):
+    with pytest.raises(pulumi.RunError, match=words):
+        deploy_storage(use, containers={"blobs": BlobContainerArgs()})
+
+
+def test_a_firewalls_address_that_is_an_output_is_checked_once_it_is_known():
+    def program():
+        firewall = Firewall(allow_ips=[pulumi.Output.from_input("10.0.0.1")])
+        Storage("data", resource_group=make_group(), firewall=firewall)
+
+    with pytest.raises(pulumi.RunError, match="is private"):
+        deploy(program)
+
+
+def test_an_encrypted_account_can_be_granted():
+    def use(vault, _):
+        group = vault.args.resource_group
+        account = Storage("data", resource_group=group, encryption_key=vault.key("data"))
+        Registry("images", resource_group=group).grant_pull(account)
+
+    stack = deploy_vault(use)
+    principal_id = stack.resource("data-identity-").outputs["principalId"]
+    stack.resource("images/*", "RoleAssignment").assert_inputs(principalId=principal_id)

@@ -3,11 +3,11 @@ import re
 import pulumi
 import pytest
 
-from keylatch.azure import Network, NetworkArgs, Postgres, PostgresArgs, SecretArgs, SubnetArgs
-from keylatch.rules.subnet_uses import POSTGRES
+from keylatch.azure import DatabaseArgs, Postgres, SecretArgs
 from keylatch.testing import deploy
+from tests.support.edits import declared
 from tests.support.mocked_vault import TEAM, consume, deploy_vault
-from tests.support.postgres import DBAS, VAULTS, with_server
+from tests.support.postgres import DBAS, VAULTS, server_subnet, with_server
 
 HUB = "/subscriptions/99999999-9999-4999-8999-999999999999/resourceGroups/hub/providers"
 ZONES = f"{HUB}/Microsoft.Network/privateDnsZones"
@@ -18,17 +18,14 @@ def with_secret(**secret):
     return with_server() | {"platform:vaults": {"app": VAULTS["app"] | {"secrets": {"db-password": secret}}}}
 
 
-def in_python(secret="db", **args):
+def in_python(secret="db", then=lambda _: None, **args):
     def use(vault, web):
         group = vault.args.resource_group
-        subnets = {"data": SubnetArgs(address_prefix="10.1.5.0/28", uses=[POSTGRES])}
-        network = Network(
-            "net", NetworkArgs(resource_group=group, address_space=["10.1.0.0/16"], subnets=subnets)
+        server = Postgres(
+            "main", resource_group=group, subnet=server_subnet(group), password=vault.secret(secret), **args
         )
-        given = PostgresArgs(
-            resource_group=group, subnet=network.subnet("data"), password=vault.secret(secret), **args
-        )
-        consume(Postgres("main", given).host)
+        then(server)
+        consume(server.host)
 
     return use
 
@@ -167,14 +164,14 @@ def test_government_has_hosts_of_its_own():
         (with_server(login="admin"), "Azure does not allow the login 'admin'"),
         (with_server(login="dbas"), "both the `login` and an administrator"),
         (with_server(administrators={"a": DBAS, "b": DBAS}), "'a' and 'b' are one principal"),
-        (with_server(administrators={"pg_team": DBAS}), "keeps the role name 'pg_team' for itself"),
+        (with_server(administrators={"pg_team": DBAS}), "role name 'pg_team' is reserved"),
         (with_server(administrators={"ci": "migrater"}), "Did you mean 'migrator'"),
         (with_server(password="app/data"), "is a key. Name a secret here"),
         (with_secret(generate={"characters": "hex"}), "three kinds of character"),
         (with_secret(generate={"length": 200}), "8 to 128 characters, and this secret has 200"),
         (with_secret(generate={}, enabled=False), "is disabled"),
         (with_server() | {"platform:vaults": {"app": VAULTS["app"] | {"firewall": {}}}}, "who must read it"),
-        (with_server(sku="B_Standard_B1ms"), "is no size of a server"),
+        (with_server(sku="B_Standard_B1ms"), "is not a valid server size"),
         (with_server(highAvailability="sameZone"), "burstable, and such a server cannot have a standby"),
         (with_server(storageGb=100), "storageGb"),
         (with_server(backups={"retentionDays": 36}), "retentionDays"),
@@ -197,7 +194,7 @@ def test_what_cannot_work_is_refused_at_preview(config, cause):
 
 
 def test_a_password_that_would_sit_in_state_is_refused():
-    with pytest.raises(pulumi.RunError, match="its value is in state"):
+    with pytest.raises(pulumi.RunError, match="kept in state"):
         deploy(with_secret(fromConfig="typed"), secrets={"typed": "Typed-password-1"}, preview=True)
     with pytest.raises(pulumi.RunError, match="kept in state"):
         deploy_vault(in_python("typed"), secrets={"typed": SecretArgs(value="Typed-password-1")})
@@ -215,3 +212,68 @@ def test_what_the_region_rules_out_is_refused_at_preview():
             existing={theirs: {"location": "westeurope"}},
             preview=True,
         )
+
+
+def test_an_added_database_is_the_same_as_a_declared_one_and_the_host_waits_for_it():
+    shop, audit = {"shop": DatabaseArgs()}, {"audit": DatabaseArgs(name="audit_log")}
+    added = deploy_vault(
+        in_python(databases=shop, then=lambda server: server.add_database("audit", name="audit_log"))
+    )
+    assert declared(added) == declared(deploy_vault(in_python(databases=shop | audit)))
+    database = added.resource("main/databases/audit")
+    database.assert_inputs(databaseName="audit_log")
+    database.assert_waits_for(added.resource("main/databases/shop"))
+    added.resource("consumer").assert_waits_for(database)
+
+
+@pytest.mark.parametrize(
+    ("then", "cause"),
+    [
+        (lambda server: server.add_database("shop"), "already one with this name"),
+        (lambda server: server.add_database("other", name="shop"), "are both named 'shop'"),
+        (lambda server: server.add_database("postgres"), "Every server has the database postgres"),
+        (lambda server: server.add_database("other", charset="UTF 8"), "charset: 'UTF 8' is not allowed"),
+        (lambda server: [server.add_database("other") for _ in range(2)], "already one with this name"),
+        (lambda server: server.principal, "main has no identity"),
+    ],
+)
+def test_what_a_server_cannot_be_given_later_is_refused(then, cause):
+    with pytest.raises(pulumi.RunError, match=cause):
+        deploy_vault(in_python(databases={"shop": DatabaseArgs()}, then=then))
+
+
+def test_an_encrypted_server_can_be_granted():
+    def use(vault, _):
+        def grant(server):
+            vault.secret("db").grant_read(server)
+
+        in_python(encryption_key=vault.key("data"), then=grant)(vault, _)
+
+    stack = deploy_vault(use)
+    stack.assert_can(stack.resource("main-identity-"), "read", "app/db")
+
+
+def test_a_size_and_a_parameter_may_be_outputs_and_the_size_is_still_checked():
+    def sized(sku):
+        def use(*given):
+            known = pulumi.Output.from_input
+            parameters = {"log_connections": known(True)}
+            in_python(sku=known(sku), high_availability="sameZone", parameters=parameters)(*given)
+
+        return deploy_vault(use)
+
+    stack = sized("Standard_D2ds_v5")
+    stack.resource(kind="Server").assert_inputs(sku={"name": "Standard_D2ds_v5", "tier": "GeneralPurpose"})
+    stack.resource(kind="Configuration").assert_inputs(value="on")
+    with pytest.raises(pulumi.RunError, match="cannot have a standby"):
+        sized("Standard_B1ms")
+
+
+def test_two_administrators_that_are_both_unnamed_outputs_are_refused_with_the_fix():
+    def use(vault, web):
+        in_python(administrators={"a": web.principal_id, "b": pulumi.Output.from_input(DBAS["id"])})(
+            vault, web
+        )
+
+    with pytest.raises(pulumi.RunError, match=re.escape("Pass `Principal(name, id)`")):
+        deploy_vault(use)
