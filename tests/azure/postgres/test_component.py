@@ -247,7 +247,7 @@ def test_an_encrypted_server_can_be_granted():
         def grant(server):
             vault.secret("db").grant_read(server)
 
-        in_python(encryption_key=vault.key("data"), then=grant)(vault, _)
+        in_python(encryption_key=vault.key("disks"), then=grant)(vault, _)
 
     stack = deploy_vault(use)
     stack.assert_can(stack.resource("main-identity-"), "read", "app/db")

@@ -223,7 +223,7 @@ def test_a_firewalls_address_that_is_an_output_is_checked_once_it_is_known():
 def test_an_encrypted_account_can_be_granted():
     def use(vault, _):
         group = vault.args.resource_group
-        account = Storage("data", resource_group=group, encryption_key=vault.key("data"))
+        account = Storage("data", resource_group=group, encryption_key=vault.key("disks"))
         Registry("images", resource_group=group).grant_pull(account)
 
     stack = deploy_vault(use)

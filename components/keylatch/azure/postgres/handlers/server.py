@@ -36,8 +36,8 @@ class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
         if edits(old_inputs.identifying, inputs.identifying):
             if inputs.chosen_name == state.server_name and self._server(old_inputs, state.server_name):
                 raise Refusal(
-                    f"The server {state.server_name} is replaced by creating the new one first, so that cannot "
-                    "have the same name. Give it another `name`."
+                    f"The server {state.server_name} is replaced by creating the new one first. The two "
+                    "cannot have the same name. Give it another `name`."
                 )
             return self.create(inputs)
         server = self._server(inputs, state.server_name)
