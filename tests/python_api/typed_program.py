@@ -39,6 +39,7 @@ aws.MailFeedback("bounces", key=kms_key, domains=["example.com", aws.MailDomain(
 aws.KmsKey("orders", account_access="Manage")  # type: ignore[call-overload]
 kms_key.grant_decrypt(group)  # type: ignore[arg-type]
 aws.MailFeedback("bounces", domains=["example.com"])  # type: ignore[call-overload]
+
 def storage_and_postgres(vault: azure.KeyVault, network: azure.Network) -> None:
     account = azure.Storage("records", resource_group=group, encryption_key=vault.key("data"))
     server = azure.Postgres("main", resource_group=group, subnet=network.subnet("data"), storage_gb=64)

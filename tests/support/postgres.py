@@ -1,7 +1,6 @@
 """A stack with a server and a VPN gateway, and a server made behind the plugin's back."""
 
-from keylatch import azure as components
-from keylatch.rules.subnet_uses import POSTGRES
+from keylatch.azure import Network, SubnetUse
 from keylatch_sandbox.azure.services.postgres import SERVERS, accepts
 from tests.support.estate import put_group
 
@@ -31,9 +30,8 @@ def with_server(**settings):
 
 
 def server_subnet(group):
-    subnets = {"data": components.SubnetArgs(address_prefix="10.1.5.0/28", uses=[POSTGRES])}
-    args = components.NetworkArgs(resource_group=group, address_space=["10.1.0.0/16"], subnets=subnets)
-    return components.Network("net", args).subnet("data")
+    network = Network("net", resource_group=group, address_space=["10.1.0.0/16"])
+    return network.add_subnet("data", "10.1.5.0/28", uses=[SubnetUse.POSTGRES])
 
 
 def with_gateway(**settings):

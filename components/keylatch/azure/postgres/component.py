@@ -18,7 +18,7 @@ from keylatch.azure.access.principal import Principal, principal_of
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import Region, region_of
 from keylatch.azure.base.updates import api_version
-from keylatch.azure.dns.component import PrivateDnsZone, PrivateDnsZoneArgs
+from keylatch.azure.dns.component import PrivateDnsZone
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
 from keylatch.azure.postgres.args import PostgresArgs
 from keylatch.azure.postgres.contents import ServerContents
@@ -261,14 +261,15 @@ class Postgres(Component):
         return PluginResource(POSTGRES_PLAN, f"{name}/plan", inputs, options)
 
     def _own_zone(self, server_name: pulumi.Output[str], suffix: pulumi.Output[str]) -> PrivateDnsZone:
-        zone = PrivateDnsZoneArgs(
+        return PrivateDnsZone(
+            f"{self.pulumi_resource_name}/dns",
             resource_group=self.args.resource_group,
-            # Azure refuses a zone that is named as the server's host is.
+            # Azure refuses a zone with the same name as the server's host.
             zone_name=pulumi.Output.concat(server_name, ".private.", suffix),
             networks={"network": self.args.subnet.network_id},
             tags=self.args.tags,
+            opts=unprotected(self.child_options()),
         )
-        return PrivateDnsZone(f"{self.pulumi_resource_name}/dns", zone, unprotected(self.child_options()))
 
     def _check_region(self, region: Region) -> Region:
         subject, key = f"The server {self.entry}", self.args.encryption_key
