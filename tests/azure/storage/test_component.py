@@ -194,7 +194,7 @@ def test_an_added_container_is_renamed_in_one_step_and_not_removed_without_conse
     ("use", "words"),
     [
         (lambda account: account.add_share("files"), "Give the account `entra_only=False`"),
-        (lambda account: account.add_share("Files"), "'Files' cannot name a file share"),
+        (lambda account: account.add_share("Files"), "'Files' is not a valid file share name"),
         (lambda account: account.add_share("files", quota_gb=0), "quota_gb: 0 is not allowed"),
         (lambda account: account.add_container("a--b"), "single hyphens"),
         (lambda account: account.add_container("blobs"), "already one with this name"),

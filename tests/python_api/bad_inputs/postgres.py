@@ -76,6 +76,6 @@ ROWS = {
         lambda _: {"databases": {"a": azure.DatabaseArgs(), "b": azure.DatabaseArgs(name="a")}},
     ),
     "a parameter's name": server(
-        {"parameters": {"a/b": 1}}, "valid server parameter", lambda _: {"parameters": {"a/b": 1}}
+        {"parameters": {"a/b": 1}}, "is not a valid server parameter", lambda _: {"parameters": {"a/b": 1}}
     ),
 }

@@ -35,15 +35,15 @@ ROWS = {
     ),
     "a share's name": account(
         {"shares": {"Up": {}}},
-        "shares.Up\n    'Up' cannot name a file share",
+        "shares.Up\n    'Up' is not a valid file share name",
         lambda _: {"shares": {"Up": azure.ShareArgs()}},
-        "shares.Up: 'Up' cannot name a file share",
+        "shares.Up: 'Up' is not a valid file share name",
     ),
     "a container's name": account(
         {"containers": {"a--b": {}}},
-        "'a--b' cannot name a blob container",
+        "'a--b' is not a valid blob container name",
         lambda _: {"containers": {"a--b": azure.BlobContainerArgs()}},
-        "containers.a--b: 'a--b' cannot name a blob container",
+        "containers.a--b: 'a--b' is not a valid blob container name",
     ),
     "an identity without a key": account(
         {"identity": "web"},
