@@ -10,7 +10,7 @@ from keylatch.azure.base.mocks import TENANT_ID
 from keylatch.azure.roles import PRESETS
 from keylatch.azure.vault.args import AccessPolicy, Firewall
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
-from keylatch.azure.vault.wire import Generate, Rotation, SelfSigned
+from keylatch.azure.vault.object_spec import Generate, Rotation, SelfSigned
 from keylatch.testing import UNKNOWN
 from tests.support.mocked_vault import ALICE, TEAM, consume, deploy_vault
 

@@ -8,7 +8,7 @@ from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroup
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.component import KeyVault
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
-from keylatch.azure.vault.wire import Generate, SelfSigned
+from keylatch.azure.vault.object_spec import Generate, SelfSigned
 from keylatch.testing import deploy
 
 TEAM = Principal.of("3f1c0e52-7d4b-4c1a-9a55-0b6e2f8d9c11", "Group")

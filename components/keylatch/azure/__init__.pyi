@@ -1,4 +1,5 @@
 from .access.grants import Grant as Grant
+from .access.grants import Grantable as Grantable
 from .access.principal import Grantee as Grantee
 from .access.principal import Identity as Identity
 from .access.principal import Principal as Principal
@@ -49,6 +50,7 @@ from .registry.component import RegistryArgs as RegistryArgs
 from .resource_group.component import ResourceGroup as ResourceGroup
 from .resource_group.component import ResourceGroupArgs as ResourceGroupArgs
 from .roles import PRESETS as PRESETS
+from .roles import Intent as Intent
 from .roles import Permissions as Permissions
 from .storage.account import BlobContainer as BlobContainer
 from .storage.account import ExistingStorage as ExistingStorage
@@ -65,14 +67,20 @@ from .vault.args import AccessPolicy as AccessPolicy
 from .vault.args import Firewall as Firewall
 from .vault.args import KeyVaultArgs as KeyVaultArgs
 from .vault.args import PrivateEndpoint as PrivateEndpoint
+from .vault.base import ObjectGrant as ObjectGrant
+from .vault.base import Vault as Vault
+from .vault.base import VaultCertificate as VaultCertificate
+from .vault.base import VaultKey as VaultKey
+from .vault.base import VaultObject as VaultObject
+from .vault.base import VaultSecret as VaultSecret
 from .vault.component import KeyVault as KeyVault
 from .vault.existing import ExistingVault as ExistingVault
 from .vault.existing import ExistingVaultArgs as ExistingVaultArgs
 from .vault.object_args import CertificateArgs as CertificateArgs
 from .vault.object_args import KeyArgs as KeyArgs
 from .vault.object_args import SecretArgs as SecretArgs
-from .vault.wire import Generate as Generate
-from .vault.wire import Rotation as Rotation
-from .vault.wire import SelfSigned as SelfSigned
+from .vault.object_spec import Generate as Generate
+from .vault.object_spec import Rotation as Rotation
+from .vault.object_spec import SelfSigned as SelfSigned
 from .vpn.component import VpnGateway as VpnGateway
 from .vpn.component import VpnGatewayArgs as VpnGatewayArgs

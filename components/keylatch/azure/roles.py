@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from keylatch.core import names
 from keylatch.core.errors import Refusal
 from keylatch.core.references import ObjectKind
 
@@ -20,11 +21,18 @@ NO_CERTIFICATES_THROUGH_ARM = (
 
 
 class Intent(StrEnum):
+    """What a grant on a key, a secret or a certificate is for."""
+
     READ = "read"
     WRAP = "wrap"
     DECRYPT = "decrypt"
     SIGN = "sign"
     WRITE = "write"
+
+    @property
+    def keeps_data_readable(self) -> bool:
+        """Encrypted data depends on such a grant, so `protect` covers it."""
+        return self in (Intent.WRAP, Intent.DECRYPT)
 
 
 _EVERY_KIND = ("get", "list", "delete", "recover", "backup", "restore", "purge")
@@ -75,21 +83,27 @@ class Permissions:
     def by_kind(self) -> dict[str, list[str]]:
         """In the shape that ARM takes."""
         held = {"keys": self.keys, "secrets": self.secrets, "certificates": self.certificates}
-        return {kind: sorted(names) for kind, names in held.items() if names}
+        return {kind: sorted(listed) for kind, listed in held.items() if listed}
 
     def flat(self) -> list[str]:
         """As `secrets/get`, `keys/wrapKey` and so on."""
-        return [f"{kind}/{name}" for kind, names in self.by_kind().items() for name in names]
+        return [f"{kind}/{name}" for kind, listed in self.by_kind().items() for name in listed]
 
 
-def _spelled(kind: ObjectKind, names: Iterable[str]) -> frozenset[str]:
-    spellings = {name.lower(): name for name in PERMISSIONS[kind]}
-    try:
-        return frozenset(spellings[name.lower()] for name in names)
-    except KeyError as unknown:
-        raise Refusal(
-            f"{unknown} is no {kind.noun} permission. Use any of: {', '.join(PERMISSIONS[kind])}."
-        ) from None
+def permission_named(kind: ObjectKind, name: str) -> str:
+    """In Key Vault's own letter case."""
+    for known in PERMISSIONS[kind]:
+        if known.lower() == name.lower():
+            return known
+    raise Refusal(
+        f"{names.shown(name)} is not a {kind.noun} permission. {names.choices(name, PERMISSIONS[kind])}"
+    )
+
+
+def _spelled(kind: ObjectKind, listed: Iterable[str]) -> frozenset[str]:
+    if isinstance(listed, str):
+        raise Refusal(f"`{kind}` takes a list of permissions, like [{listed!r}].")
+    return frozenset(permission_named(kind, name) for name in listed)
 
 
 def _managing(kind: ObjectKind) -> list[str]:

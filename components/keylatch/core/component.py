@@ -73,7 +73,7 @@ class Component(pulumi.ComponentResource):
 
     def child_options(
         self,
-        *depends_on: pulumi.Resource,
+        *depends_on: pulumi.Input[pulumi.Resource],
         provider: KeylatchProvider | None = None,
         formerly: Sequence[str] = (),
     ) -> pulumi.ResourceOptions:

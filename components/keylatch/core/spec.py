@@ -124,7 +124,7 @@ class Spec(_Base):
             if key in read and read[key] is None:
                 if in_the_file and field.default is None and any(map(is_model, members_of(field.annotation))):
                     read[key] = {}
-                else:
+                elif not (field.is_required() and type(None) in members_of(field.annotation)):
                     del read[key]
         return read
 

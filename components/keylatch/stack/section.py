@@ -31,7 +31,7 @@ class Section(ABC):
         """What the stack exports under the section's name."""
 
     def finish(self) -> None:  # noqa: B027
-        """Runs once all sections are built, for what would otherwise make two of them need each other."""
+        """Runs before the next section is built. It may ask for a section that itself asks for this one."""
 
 
 SectionT = TypeVar("SectionT", bound=Section)
@@ -59,12 +59,7 @@ class Sections:
         """Builds the sections that the file has, and the resource group if one of them asks for it."""
         for key in (_key_of(each) for each in catalog.features() if each.builder):
             if self.stack[key] and not key.default:
-                self.named(key.field)
-        finished = 0
-        # Finishing one section may build another.
-        while finished < len(self.built):
-            list(self.built.values())[finished].finish()
-            finished += 1
+                self.named(key.field).finish()
 
     def secret(self, config_key: str) -> pulumi.Output[str]:
         namespace, _, key = config_key.rpartition(":")

@@ -1,5 +1,6 @@
 """Roles for principals, each with the gate that waits for it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,7 +11,7 @@ from pulumi_azure_native import authorization
 from keylatch.azure.access.principal import Grantee, Principal, principal_of
 from keylatch.azure.access.wire import ROLE_GATE
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.roles import Role, RoleUse, assignment_name, role_definition_id
+from keylatch.azure.roles import Intent, Role, RoleUse, assignment_name, role_definition_id
 from keylatch.core.arguments import ComponentArgs
 from keylatch.core.component import Component
 from keylatch.core.resources import Gate, with_dependencies
@@ -27,6 +28,25 @@ class Grant:
     def carry(self, value: pulumi.Input[T]) -> pulumi.Output[T]:
         """`value`, such that a resource that takes it waits until the grant works."""
         return with_dependencies(value, *self.gates)
+
+
+class Grantable(ABC):
+    """A key, a secret or a certificate, as the features that stand below the vault know it."""
+
+    how_to_get = "Pass `vault.key(name)`, `vault.secret(name)` or `vault.certificate(name)`."
+
+    @abstractmethod
+    def grant(self, identity: Grantee, intent: Intent, *, protect: bool = False) -> Grant: ...
+
+
+def refuse_namesake(first: Principal, second: Principal, scope: Component) -> None:
+    """Grants are merged by name, so the second of two principals with one name would get nothing."""
+    is_same_text = isinstance(first.object_id, str) and first.object_id == second.object_id
+    if not (is_same_text or first.object_id is second.object_id):
+        raise pulumi.RunError(
+            f"Two identities named {second.name} are granted access to {scope.entry}. "
+            "Give one of them another name or a `known_as`. An id gets a name as `Principal(name, id)`."
+        )
 
 
 def grant_name(prefix: str, role: Role, principal: Principal) -> str:
@@ -46,7 +66,7 @@ class RoleGrant:
     """Children of `owner`, named `<prefix>/<role>/<principal>`: not after whoever asked first.
 
     With `external`, the scope's owner assigns the role, and there is only the gate. `protect` is for a
-    grant that encrypted data rests on; no other is protected, since access must stay easy to take away.
+    grant that encrypted data depends on; no other is protected, since access must stay easy to take away.
     `options` are further ones for the assignment.
     """
 
@@ -130,9 +150,5 @@ class ScopeGrants:
             gate = role.gate(actions=use.actions, data_actions=use.data_actions, purpose=use.purpose)
             self._made[use, principal.name] = principal, Grant([gate])
         first, grant = self._made[use, principal.name]
-        if first != principal:
-            raise pulumi.RunError(
-                f"Two identities named {principal.name} are granted access to {name}. "
-                "Give one of them another name or a `known_as`. An id gets a name as `Principal(name, id)`."
-            )
+        refuse_namesake(first, principal, self._owner)
         return grant

@@ -1,25 +1,30 @@
 """A user-assigned managed identity, created or existing. It can be granted access before anything uses it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import managedidentity
 
+from keylatch.azure.access.grants import Grantable
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.identity.spec import IdentitySpec
 from keylatch.azure.identity.wire import FIND_IDENTITY, FindIdentityArguments
-from keylatch.azure.resource_group.component import ResourceGroup
+from keylatch.azure.resource_group.component import PlacedArgs, ResourceGroup, group_and_name
+from keylatch.azure.roles import Intent
+from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
 from keylatch.core.resources import known_in_preview, look_up
-from keylatch.core.spec import Tags
+from keylatch.core.spec import Items, Tags
 
 
-@dataclass(frozen=True, kw_only=True)
-class ManagedIdentityArgs:
-    resource_group: ResourceGroup
-    name: pulumi.Input[str] | None = None
-    """Defaults to the component's name with a random suffix."""
-    tags: Tags | None = None
+class ManagedIdentityArgs(IdentitySpec, PlacedArgs):
+    reads: Items[Grantable] = ()
+    wraps: Items[Grantable] = ()
+    decrypts: Items[Grantable] = ()
+    signs: Items[Grantable] = ()
+    writes: Items[Grantable] = ()
     known_as: str | None = None
     """What its grants are named after, where the component's name is not unique in the stack."""
     renamed_from: str | None = None
@@ -27,20 +32,34 @@ class ManagedIdentityArgs:
 
 
 class ManagedIdentity(Component):
+    """A user-assigned managed identity.
+
+    Whatever takes its `id`, `principal_id` or `client_id` waits until the grants that it declares work.
+    """
+
+    how_to_get = "For one that exists, pass `ExistingIdentity(name, identity_id)`."
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     principal_id: pulumi.Output[str]
-    """What grants take."""
+    """Its object id in Microsoft Entra."""
     client_id: pulumi.Output[str]
     """What programs sign in with."""
     principal: Principal
+    """What grants take. It waits for none of them, so a vault can name the identity as an operator."""
 
+    @overload
     def __init__(
-        self, name: str, args: ManagedIdentityArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
+        self, resource_name: str, args: ManagedIdentityArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(ManagedIdentityArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(ManagedIdentityArgs, resource_name, args, keywords)
         super().__init__(
             "keylatch:azure:ManagedIdentity",
-            name,
+            resource_name,
             opts,
             renamed_from=None if args.known_as else args.renamed_from,
         )
@@ -60,10 +79,10 @@ class ManagedIdentity(Component):
         )
 
         def ask(identity_id: str) -> pulumi.Output[managedidentity.GetUserAssignedIdentityResult]:
-            parts = identity_id.split("/")
+            group, own_name = group_and_name(identity_id)
             return managedidentity.get_user_assigned_identity_output(
-                resource_group_name=parts[4],
-                resource_name=parts[-1],
+                resource_group_name=group,
+                resource_name=own_name,
                 opts=pulumi.InvokeOutputOptions(parent=self),
             )
 
@@ -83,12 +102,23 @@ class ManagedIdentity(Component):
             )
         self.principal = principal
         self.register_outputs({"id": self.id, "principalId": self.principal_id, "clientId": self.client_id})
+        for intent in Intent:
+            for target in args.listed_for(intent):
+                self.allow(intent, target)
+
+    def allow(self, intent: Intent, target: Grantable) -> None:
+        """Makes a grant, and has the identity's outputs wait for it from now on."""
+        grant = target.grant(self, intent, protect=self.is_protected and intent.keeps_data_readable)
+        self.id, self.principal_id, self.client_id = (
+            grant.carry(each) for each in (self.id, self.principal_id, self.client_id)
+        )
 
 
 class ExistingIdentity(Component):
     """An identity that another team owns, in any subscription of the tenant."""
 
     def __init__(self, name: str, identity_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
+        identity_id = plain_text(f"ExistingIdentity {name!r}", identity_id)
         super().__init__("keylatch:azure:ExistingIdentity", name, opts)
         found = look_up(FIND_IDENTITY, FindIdentityArguments(id=identity_id), azure_plugin(self))
         self.id: pulumi.Output[str] = pulumi.Output.from_input(found.id)
@@ -112,7 +142,7 @@ def own_identity(
 
     `known_as` follows from the owner's Pulumi name, and `declared_as` in the same way from its entry.
     """
-    args = ManagedIdentityArgs(resource_group=resource_group, tags=tags, known_as=known_as)
+    args = ManagedIdentityArgs(resource_group=resource_group, tags=tags or {}, known_as=known_as)
     # Left unset, it follows the owner's.
     options = owner.child_options().merge(pulumi.ResourceOptions(protect=protect or None))
     identity = ManagedIdentity(f"{owner.pulumi_resource_name}-{suffix}", args, options)

@@ -2,17 +2,18 @@
 
 import re
 from typing import Any, get_overloads
-from weakref import WeakSet
 
 import pulumi
 from pulumi_azure_native import keyvault
 
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.resource_group.component import group_and_name, placement_guard
-from keylatch.azure.vault.args import Firewall, KeyVaultArgs
+from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.conflicts import retrying_conflicts
+from keylatch.azure.vault.spec import FirewallSpec, public_range
+from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_RECOVERY
-from keylatch.core import consent as holders
+from keylatch.core import consent
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.ownership import digest
@@ -21,7 +22,6 @@ from keylatch.core.resources import PluginResource, unprotected, with_dependenci
 # Microsoft's "What's new for Azure Key Vault" gives the date.
 _FIRST_LASTING_API = "2026-02-01"
 _RETIREMENT = "2027-02-27"
-_warned_stacks: WeakSet[pulumi.Resource] = WeakSet()
 
 
 def arm_vault(
@@ -55,19 +55,19 @@ def arm_vault(
             "retention_days": args.soft_delete_retention_days if args.recover else None,
             "purge_protection": args.purge_protection if args.recover else None,
         }
-        claim = PluginResource(
+        name_check = PluginResource(
             VAULT_NAME_CLAIM, f"{name}/name", inputs, unprotected(guard.options(provider=plugin))
         )
-        ahead.append(claim)
+        ahead.append(name_check)
         if args.recover:
-            create_mode, deleted_at = claim.output("create_mode"), claim.output("deleted_at")
+            create_mode, deleted_at = name_check.output("create_mode"), name_check.output("deleted_at")
 
     # `access_policies` is left out: given at all, it would overwrite the policies made as resources.
     properties = keyvault.VaultPropertiesArgs(
         tenant_id=plugin.selector("tenant_id"),
         sku=keyvault.SkuArgs(family="A", name=keyvault.SkuName(args.sku)),
         create_mode=create_mode,
-        network_acls=_network_rules(args.public_rules),
+        network_acls=_network_rules(parent, args.public_rules),
         public_network_access="Disabled" if args.private_endpoint and not args.firewall else "Enabled",
         **settings,
     )
@@ -103,7 +103,7 @@ def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
     return placement_guard(
         vault,
         args.resource_group,
-        deployed_id=vault.deployed_id(vault.pulumi_resource_name, holders.VAULT),
+        deployed_id=vault.deployed_id(vault.pulumi_resource_name, consent.VAULT),
         noun="vault",
         contents="keys, secrets and certificates",
         name=args.name,
@@ -118,7 +118,7 @@ def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
 def _refuse_new_vault_for_deleted_one(vault: Component) -> None:
     if deleted := vault.earlier_deletion():
         group, name = group_and_name(deleted.address)
-        raise pulumi.RunError(
+        raise vault.refusal(
             f"The vault {vault.entry} was removed from this stack, and a new one would not have its keys and "
             f"secrets. Azure keeps it until {deleted.until:%Y-%m-%d}. To get it back, set `name: {name}` and "
             f"`recover: true` on it, with the resource group named {group}. For a new, empty vault, set "
@@ -126,15 +126,20 @@ def _refuse_new_vault_for_deleted_one(vault: Component) -> None:
         )
 
 
-def _network_rules(firewall: Firewall | None) -> keyvault.NetworkRuleSetArgs:
+def _network_rules(vault: Component, firewall: FirewallSpec | None) -> keyvault.NetworkRuleSetArgs:
     """Sent even when open, since ARM keeps the old rules when an update leaves them out."""
-    rules = firewall or Firewall()
+    rules = firewall or FirewallSpec()
+
+    def as_range(address: str) -> str:
+        with vault.refusing(f"The firewall of the vault {vault.entry}"):
+            return public_range(address)
+
     return keyvault.NetworkRuleSetArgs(
         default_action="Deny" if firewall else "Allow",
         bypass="AzureServices" if rules.trusted_services else "None",
         # In the forms that ARM stores, so that a refresh shows no difference.
         ip_rules=[
-            keyvault.IPRuleArgs(value=pulumi.Output.from_input(address).apply(_as_range))
+            keyvault.IPRuleArgs(value=pulumi.Output.from_input(address).apply(as_range))
             for address in rules.allow_ips
         ],
         virtual_network_rules=[
@@ -144,16 +149,11 @@ def _network_rules(firewall: Firewall | None) -> keyvault.NetworkRuleSetArgs:
     )
 
 
-def _as_range(address: str) -> str:
-    return address if "/" in address else f"{address}/32"
-
-
 def _warn_of_retiring_api() -> None:
     """The SDK names its API version only in the resource's documentation."""
-    stack = pulumi.runtime.get_root_resource()
-    if stack is None or stack in _warned_stacks:
+    if stack_vaults().has_warned_of_api:
         return
-    _warned_stacks.add(stack)
+    stack_vaults().has_warned_of_api = True
     documentation = "".join(each.__doc__ or "" for each in get_overloads(keyvault.Vault.__init__))
     used = re.search(r"REST API version (\d{4}-\d\d-\d\d)", documentation)
     if used and used[1] < _FIRST_LASTING_API:

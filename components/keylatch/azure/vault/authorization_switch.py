@@ -1,4 +1,4 @@
-"""Has a vault switch between roles and access policies only once the new grants have arrived.
+"""Makes a vault switch between roles and access policies only once the new grants have arrived.
 
 Azure keeps both kinds on a vault, and ignores the one that is not in use. So in the run that switches, the
 new grants take the vault's id from state, and the vault waits for them. The engine deletes the old ones last.
@@ -14,7 +14,7 @@ from keylatch.azure.access.wire import AUTHORIZATION_GATE
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.stack_vaults import stack_vaults
-from keylatch.core import consent as holders
+from keylatch.core import consent
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.guard_facts import NEW
@@ -34,11 +34,11 @@ class AuthorizationSwitch:
     def __init__(self, vault: Component, args: KeyVaultArgs, guard: Guard) -> None:
         self._vault, self._args, self._rbac = vault, args, args.authorization == "rbac"
         self._name = f"{vault.pulumi_resource_name}/authorization"
-        deployed = vault.deployed_child(vault.pulumi_resource_name, holders.VAULT)
+        deployed = vault.deployed_child(vault.pulumi_resource_name, consent.VAULT)
         was_rbac = deployed.inputs["properties"].get("enableRbacAuthorization") if deployed else None
         self.is_under_way = was_rbac not in (None, self._rbac)
-        self.ahead: list[pulumi.Resource] = []
-        self.writes: list[pulumi.Resource] = []
+        self.ahead: list[pulumi.Input[pulumi.Resource]] = []
+        self.writes: list[pulumi.Input[pulumi.Resource]] = []
         """Those of them that write to the vault, which must take turns."""
         self.deployed_objects: list[pulumi.Resource] = []
         self._principals: list[Principal] = []
@@ -63,10 +63,10 @@ class AuthorizationSwitch:
 
     def takes(self, principal: Principal) -> bool:
         """Whether its grant comes ahead. Not for a cluster's own identities, which may wait for the vault."""
-        is_free = isinstance(principal.object_id, str) or principal.identity_id is not None
-        if self._is_open and is_free:
+        is_independent = isinstance(principal.object_id, str) or principal.identity_id is not None
+        if self._is_open and is_independent:
             self._principals.append(principal)
-        return self._is_open and is_free
+        return self._is_open and is_independent
 
     def _gate(self) -> Gate:
         options = self._vault.child_options(*self.ahead, provider=azure_plugin(self._vault))

@@ -3,23 +3,28 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import cast
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import pulumi
 
-from keylatch.azure.access.grants import Grant
-from keylatch.azure.access.principal import Identity, Principal
-from keylatch.azure.roles import KEY_OPERATIONS, WRAP_KEY, Access, Intent, access_for, permissions_for
-from keylatch.azure.vault.grants import PolicyGrants, RoleGrants
-from keylatch.azure.vault.object_args import KeyArgs, ObjectArgs
+from keylatch.azure.access.grants import Grant, Grantable
+from keylatch.azure.access.principal import Grantee, Principal, principal_of
+from keylatch.azure.roles import WRAP_KEY, Access, Intent, access_for, permissions_for
+from keylatch.azure.vault.access_policies import PolicyGrants
+from keylatch.azure.vault.encryption_keys import KeyFacts, VaultFacts
+from keylatch.azure.vault.grants import RoleGrants
+from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs
 from keylatch.core.component import Component
-from keylatch.core.errors import Refusal
 from keylatch.core.references import ObjectKind
-from keylatch.core.resources import refusing, with_dependencies
+from keylatch.core.resources import with_dependencies
 
 
 class Vault(Component, ABC):
+    """A `KeyVault` or an `ExistingVault`."""
+
+    how_to_get = "For one that exists, pass `ExistingVault(name, vault=...)`."
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     uri: pulumi.Output[str]
@@ -28,6 +33,7 @@ class Vault(Component, ABC):
     """For the guards of what its keys encrypt: see `Forecast`."""
     deployed_name: str | None
     """Its name in Azure before this run, in lower case."""
+    facts: VaultFacts
     _grants: RoleGrants | PolicyGrants
 
     @property
@@ -42,8 +48,11 @@ class Vault(Component, ABC):
     def object(self, kind: ObjectKind, name: str) -> "VaultObject": ...
 
     @abstractmethod
-    def key_named(self, name: str) -> "VaultObject | None":
+    def key_named(self, name: str) -> "VaultKey | None":
         """By its name in the vault."""
+
+    @abstractmethod
+    def key_facts(self, key: "VaultKey") -> KeyFacts: ...
 
     def key(self, name: str) -> "VaultKey":
         return cast(VaultKey, self.object(ObjectKind.KEY, name))
@@ -56,29 +65,24 @@ class Vault(Component, ABC):
 
     def grant(
         self,
-        identity: Identity,
+        identity: Grantee,
         accesses: Sequence[Access],
         on: "VaultObject | None" = None,
         *,
         protect: bool = False,
     ) -> Grant:
         """The same grant asked for twice is made once."""
+        principal = principal_of(identity)
         name, after = (on.name, on.resources) if on else ("", ())
         if isinstance(self._grants, PolicyGrants):
             if on and list(accesses) == [WRAP_KEY]:
-                return self._grants.grant_wrap(identity.principal, name, after, protect)
-            return self._grants.grant(identity.principal, permissions_for(accesses), protect)
-        return self._grants.grant(identity.principal, accesses, name, after, protect)
+                return self._grants.grant_wrap(principal, name, after, protect)
+            return self._grants.grant(principal, permissions_for(accesses), protect)
+        return self._grants.grant(principal, accesses, name, after, protect)
 
-    def keep_wrapping(self, principal: Principal, key: "VaultObject") -> bool:
-        """Declares a grant from state again. False if the principal's one policy is already without it."""
-        principal = self._grants.as_met(principal)
-        if isinstance(self._grants, PolicyGrants) and not self._grants.can_hold(
-            principal, WRAP_KEY.permissions
-        ):
-            return False
-        self.grant(principal, [WRAP_KEY], key)
-        return True
+    def keep_wrapping(self, principal: Principal, key: "VaultKey") -> None:
+        """Declares a grant from state again."""
+        self.grant(self._grants.known_principal(principal), [WRAP_KEY], key)
 
 
 @dataclass(frozen=True)
@@ -96,30 +100,28 @@ class ObjectGrant(Grant):
         return self.carry(self.on.versionless_id)
 
 
-@dataclass(frozen=True, eq=False)
-class VaultObject:
+class VaultObject(Grantable):
     """A key, a secret or a certificate. Each output waits until it exists."""
 
-    vault: Vault
-    kind: ObjectKind
-    name: str
-    find_version: Callable[[], pulumi.Output[str]]
-    resources: Sequence[pulumi.Resource] = ()
-    args: ObjectArgs | None = None
-    """None for another team's object."""
+    kind: ClassVar[ObjectKind]
+
+    def __init__(
+        self,
+        vault: Vault,
+        name: str,
+        find_version: Callable[[], pulumi.Output[str]],
+        resources: Sequence[pulumi.Resource] = (),
+        args: ObjectArgs | None = None,
+    ) -> None:
+        self.vault, self.name, self.resources = vault, name, resources
+        self._find_version = find_version
+        self.args = args
+        """None for another team's object."""
 
     @cached_property
     def version(self) -> pulumi.Output[str]:
         """For a key, the version that the stack made. A rotation by Key Vault does not move it."""
-        return self.find_version()
-
-    @property
-    def is_switched_off(self) -> bool:
-        """Whether it is declared such that nothing can unwrap with it."""
-        args = self.args
-        return isinstance(args, KeyArgs) and (
-            args.enabled is False or "unwrapKey" not in args.allowed_operations
-        )
+        return self._find_version()
 
     @property
     def versionless_id(self) -> pulumi.Output[str]:
@@ -138,51 +140,76 @@ class VaultObject:
             pulumi.Output.concat(self.vault.id, f"/{self.kind}/{self.name}"), *self.resources
         )
 
-    def grant(self, identity: Identity, intent: Intent, *, protect: bool = False) -> ObjectGrant:
+    def grant(self, identity: Grantee, intent: Intent, *, protect: bool = False) -> ObjectGrant:
         """The narrowest role on this object, or the fewest permissions, that allow `intent`."""
-        with refusing(f"{self.vault.entry}/{self.name}"):
+        with self.vault.refusing(f"{self.vault.entry}/{self.name}"):
             accesses = access_for(self.kind, intent)
-            if isinstance(self.args, KeyArgs):
-                lacking = [
-                    each
-                    for each in KEY_OPERATIONS.get(intent, ())
-                    if each not in self.args.allowed_operations
-                ]
-                if lacking:
-                    raise Refusal(f"This key cannot {intent}: its operations lack {', '.join(lacking)}.")
         return ObjectGrant(self.vault.grant(identity, accesses, self, protect=protect).gates, self)
 
-    def grant_read(self, identity: Identity) -> ObjectGrant:
+    def grant_read(self, identity: Grantee) -> ObjectGrant:
         """A secret's value, a key's public half, or a certificate with its private key."""
         return self.grant(identity, Intent.READ)
 
-    def grant_write(self, identity: Identity) -> ObjectGrant:
-        """New versions of a secret."""
-        return self.grant(identity, Intent.WRITE)
+    if not TYPE_CHECKING:
 
-    def grant_wrap(self, identity: Identity, *, protect: bool = False) -> ObjectGrant:
-        """Wrapping and unwrapping: what a service needs in order to encrypt its data with a key."""
-        return self.grant(identity, Intent.WRAP, protect=protect)
-
-    def grant_decrypt(self, identity: Identity, *, protect: bool = False) -> ObjectGrant:
-        """Encrypting and decrypting with a key."""
-        return self.grant(identity, Intent.DECRYPT, protect=protect)
-
-    def grant_sign(self, identity: Identity) -> ObjectGrant:
-        """Signing and verifying with a key."""
-        return self.grant(identity, Intent.SIGN)
+        def __getattr__(self, name):
+            """Without a type checker, another kind's method gets as far as the refusal in `grant`."""
+            for intent in Intent:
+                if name == f"grant_{intent}":
+                    return partial(self.grant, intent=intent)
+            return object.__getattribute__(self, name)
 
 
 class VaultKey(VaultObject):
-    """A key."""
+    """A key of a vault."""
+
+    how_to_get = "Pass `vault.key(name)` or `vault.add_key(name)`."
+    kind = ObjectKind.KEY
+    args: KeyArgs | None
+
+    @property
+    def is_switched_off(self) -> bool:
+        """Whether it is declared such that nothing can unwrap with it."""
+        args = self.args
+        return args is not None and (args.enabled is False or "unwrapKey" not in args.allowed_operations)
+
+    def grant(self, identity: Grantee, intent: Intent, *, protect: bool = False) -> ObjectGrant:
+        if self.args:
+            with self.vault.refusing():
+                self.args.check_allows(intent, f"{self.vault.entry}/{self.name}")
+        return super().grant(identity, intent, protect=protect)
+
+    def grant_wrap(self, identity: Grantee, *, protect: bool = False) -> ObjectGrant:
+        """Wrapping and unwrapping: what a service needs in order to encrypt its data with the key."""
+        return self.grant(identity, Intent.WRAP, protect=protect)
+
+    def grant_decrypt(self, identity: Grantee, *, protect: bool = False) -> ObjectGrant:
+        """Encrypting and decrypting."""
+        return self.grant(identity, Intent.DECRYPT, protect=protect)
+
+    def grant_sign(self, identity: Grantee) -> ObjectGrant:
+        """Signing and verifying."""
+        return self.grant(identity, Intent.SIGN)
 
 
 class VaultSecret(VaultObject):
-    """A secret."""
+    """A secret of a vault."""
+
+    how_to_get = "Pass `vault.secret(name)` or `vault.add_secret(name, ...)`."
+    kind = ObjectKind.SECRET
+    args: SecretArgs | None
+
+    def grant_write(self, identity: Grantee) -> ObjectGrant:
+        """Reading it, and setting new versions."""
+        return self.grant(identity, Intent.WRITE)
 
 
 class VaultCertificate(VaultObject):
-    """A certificate."""
+    """A certificate of a vault."""
+
+    how_to_get = "Pass `vault.certificate(name)` or `vault.add_certificate(name, ...)`."
+    kind = ObjectKind.CERTIFICATE
+    args: CertificateArgs | None
 
 
 OBJECT_TYPES: Mapping[ObjectKind, type[VaultObject]] = {

@@ -11,57 +11,63 @@ Builds, in this order:
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any, cast, overload
 
 import pulumi
 from pulumi_azure_native import authorization, keyvault
 from pulumi_azure_native.keyvault.outputs import AccessPolicyEntry
 
 from keylatch.azure.access.grants import Grant
-from keylatch.azure.access.principal import Identity
+from keylatch.azure.access.principal import Grantee, principal_of
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.roles import (
-    ADMINISTER_VAULT,
-    CREATOR_ROLES,
-    MANAGE_SECRETS,
-    NO_CERTIFICATES_THROUGH_ARM,
-    READ_SECRETS,
-    Access,
-    Permissions,
-)
+from keylatch.azure.resource_group.component import group_and_name
+from keylatch.azure.roles import MANAGE_SECRETS, READ_SECRETS, Access
+from keylatch.azure.vault.access_policies import PolicyGrants
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.arm_vault import arm_vault, fingerprint, network_settings, vault_guard
 from keylatch.azure.vault.authorization_switch import AuthorizationSwitch
-from keylatch.azure.vault.base import OBJECT_TYPES, Vault, VaultObject
-from keylatch.azure.vault.exclusive_access import ledger_of, remove_undeclared_access
-from keylatch.azure.vault.grants import PolicyGrants, RoleGrants
-from keylatch.azure.vault.object_args import KeyArgs, ObjectArgs, VaultObjectResource
+from keylatch.azure.vault.base import (
+    OBJECT_TYPES,
+    Vault,
+    VaultCertificate,
+    VaultKey,
+    VaultObject,
+    VaultSecret,
+)
+from keylatch.azure.vault.deployers import DeployerAccess
+from keylatch.azure.vault.encryption_keys import KeyFacts
+from keylatch.azure.vault.exclusive_access import remove_undeclared_access
+from keylatch.azure.vault.grants import RoleGrants
+from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs, SecretKeywords
 from keylatch.azure.vault.stack_vaults import stack_vaults
-from keylatch.azure.vault.wire import VAULT_CREATOR_GRANT, VAULT_DEPLOYER_GATE, VAULT_NAME_GATE
+from keylatch.azure.vault.wire import VAULT_DEPLOYER_GATE, VAULT_NAME_GATE
 from keylatch.core import names
+from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.errors import Refusal
 from keylatch.core.references import ObjectKind
-from keylatch.core.resources import (
-    Gate,
-    PluginResource,
-    known_in_preview,
-    refusing,
-    unprotected,
-    waiting_for,
-    with_dependencies,
-)
+from keylatch.core.resources import Gate, PluginResource, known_in_preview, waiting_for, with_dependencies
 from keylatch.core.state import Deployed
 
 
 class KeyVault(Vault):
-    def __init__(self, name: str, args: KeyVaultArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__("keylatch:azure:KeyVault", name, opts, renamed_from=args.renamed_from)
+    """An Azure Key Vault, with its keys, secrets and certificates, and the access to them."""
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: KeyVaultArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(KeyVaultArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(KeyVaultArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:KeyVault", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
-        self.args = args
+        self.args: KeyVaultArgs = args
+        self.facts = args.facts
         self._plugin = azure_plugin(self)
-        self._ledger = ledger_of(self)
+        self._declared = stack_vaults().access_on(self)
         self._objects: dict[tuple[ObjectKind, str], VaultObject] = {}
-        with refusing(f"The vault {self.entry}"):
-            _check(name, args)
 
         guard = vault_guard(self, args)
         self._switch = AuthorizationSwitch(self, args, guard)
@@ -69,8 +75,7 @@ class KeyVault(Vault):
         self._switch.watch(self.id)
         self._deployed_id = guard.deployed_id
         self.deployed_name = guard.deployed_id.rpartition("/")[2].lower() if guard.deployed_id else None
-        stack_vaults().declared.append(self)
-        # One that is recovered has the keys that it had.
+        # A recovered vault keeps its name and its keys.
         self.expected_name = guard.unless_replaced(
             guard.deployed_id.rpartition("/")[2] if guard.deployed_id else args.name
         )
@@ -84,17 +89,18 @@ class KeyVault(Vault):
 
         declared: Sequence[Mapping[str, ObjectArgs]] = (args.keys, args.secrets, args.certificates)
         self._kinds = [kind for kind, entries in zip(ObjectKind, declared, strict=True) if entries]
-        self._deployer_grants, self._granted_to = self._admit_deployers()
+        self._deployers = DeployerAccess(self, args, self._switch, self._endpoint)
+        self._grants = self._grant_deployers()
         for entries in declared:
             for entry, object_args in entries.items():
-                self.add(entry, object_args)
+                self._declare(entry, object_args)
 
         for identities, access in ((args.operators, MANAGE_SECRETS), (args.readers, READ_SECRETS)):
             for identity in identities:
                 self.grant(identity, [access])
         if isinstance(self._grants, PolicyGrants):
             for policy in args.access_policies:
-                self._grants.grant(policy.identity.principal, policy.permissions)
+                self._grants.grant(principal_of(policy.identity), policy.allowed)
         if args.exclusive_access:
             remove_undeclared_access(self, self.id, rbac=self.uses_rbac)
         self.register_outputs({"id": self.id, "uri": self.uri})
@@ -106,12 +112,34 @@ class KeyVault(Vault):
             raise pulumi.RunError(f"The vault {self.entry} has no {kind.noun} {name}. {hint}")
         return self._objects[kind, name]
 
-    def key_named(self, name: str) -> VaultObject | None:
-        keys = (each for each in self._objects.values() if each.kind is ObjectKind.KEY)
+    def key_named(self, name: str) -> VaultKey | None:
+        keys = (each for each in self._objects.values() if isinstance(each, VaultKey))
         return next((each for each in keys if each.name.lower() == name.lower()), None)
 
-    def add(self, entry: str, args: ObjectArgs) -> VaultObject:
-        """Adds a key, a secret or a certificate, as if it had been among the vault's arguments."""
+    def key_facts(self, key: VaultKey) -> KeyFacts:
+        assert key.args is not None
+        return key.args.facts
+
+    @keywords_of(KeyArgs)
+    def add_key(self, entry: str, /, **keywords: Any) -> VaultKey:
+        """Adds a key, as if it were among the vault's `keys`."""
+        return cast(VaultKey, self._declare(entry, arguments(KeyArgs, entry, None, keywords)))
+
+    @keywords_of(SecretKeywords)
+    def add_secret(self, entry: str, /, **keywords: Any) -> VaultSecret:
+        """Adds a secret that has a `value`, or a random one with `generate=True`."""
+        return cast(VaultSecret, self._declare(entry, arguments(SecretArgs, entry, None, keywords)))
+
+    @keywords_of(CertificateArgs)
+    def add_certificate(self, entry: str, /, **keywords: Any) -> VaultCertificate:
+        """Adds a certificate that is `self_signed`, or imported from `value`."""
+        return cast(VaultCertificate, self._declare(entry, arguments(CertificateArgs, entry, None, keywords)))
+
+    def add(self, entry: str, args: KeyArgs | SecretArgs | CertificateArgs) -> VaultObject:
+        """The same as those three methods, for an `Args` object."""
+        return self._declare(entry, arguments(ObjectArgs, entry, args, {}))
+
+    def _declare(self, entry: str, args: ObjectArgs) -> VaultObject:
         kind, token = args.kind, args.resource_type.token
         prefix = f"{self.pulumi_resource_name}/{kind}/"
         known = self.child_names(token, prefix, entry, args.renamed_from, name=args.name)
@@ -119,35 +147,29 @@ class KeyVault(Vault):
         self._kinds = self._kinds or [kind]
         # Depending on the deployers' grants also means that a destroy removes those last.
         options = self.child_options(
-            self.name_gate, *self._deployer_grants, self._deployer_gate, provider=self._plugin
+            self.name_gate, *self._deployers.resources, self._deployer_gate, provider=self._plugin
         )
         deployed = self.deployed_child(prefix + known.name, token)
         if isinstance(args, KeyArgs) and deployed and _switches_off(deployed, args):
             # Whatever still needs the key may be declared later, and objects only then.
             options = options.merge(waiting_for(self._review.passed(f"the key {name}")))
-        with refusing(f"{self.entry}/{kind}/{entry}"):
-            self._check_object(name, args)
+        with self.refusing(f"{self.entry}/{kind}/{entry}"):
+            self._check_object(entry, name, args)
             _refuse_replacement(deployed, name, args)
-            resource = VaultObjectResource(
-                prefix + known.name,
-                vault_id=self.id,
-                vault_uri=self._host,
-                name=name,
-                args=args,
-                opts=options,
-            )
+        inputs = {**self._at_vault, "name": name, **args.inputs()}
+        resource = PluginResource(args.resource_type, prefix + known.name, inputs, options)
         if deployed and deployed.inputs["name"].lower() == name.lower():
             self._switch.deployed_objects.append(resource)
-        # Whoever deploys may be writing it by a grant that is about to be removed.
-        self._ledger.resources.append(resource)
+        # Objects are written before `exclusive_access` removes grants, which the deployer may need.
+        self._declared.resources.append(resource)
         self._objects[kind, entry] = OBJECT_TYPES[kind](
-            self, kind, name, lambda: resource.version, [resource], args
+            self, name, lambda: resource.output("version"), [resource], args
         )
         return self._objects[kind, entry]
 
     def grant(
         self,
-        identity: Identity,
+        identity: Grantee,
         accesses: Sequence[Access],
         on: VaultObject | None = None,
         *,
@@ -158,15 +180,15 @@ class KeyVault(Vault):
         return Grant([*granted.gates, self.name_gate]) if self._switch.is_under_way else granted
 
     def spare(self, grant: authorization.RoleAssignment | keyvault.AccessPolicy) -> None:
-        """Has `exclusive_access` keep a grant that the program makes with the provider's own resource."""
-        self._ledger.refuse_if_closed()
-        self._ledger.resources.append(grant)
+        """Makes `exclusive_access` keep a grant that the program makes with the provider's own resource."""
+        self._declared.refuse_if_closed()
+        self._declared.resources.append(grant)
         if isinstance(grant, keyvault.AccessPolicy):
-            self._ledger.grants.append(grant.policy.apply(_as_declared))
+            self._declared.grants.append(grant.policy.apply(_as_declared))
         else:
             role_id = grant.role_definition_id.apply(lambda definition: definition.rpartition("/")[2])
             path = pulumi.Output.all(self.id, grant.scope).apply(lambda both: both[1][len(both[0]) :])
-            self._ledger.note_role([grant.principal_id], role_id, path)
+            self._declared.note_role([grant.principal_id], role_id, path)
 
     def _connect(self) -> list[pulumi.Resource]:
         if self.args.private_endpoint is None:
@@ -176,77 +198,16 @@ class KeyVault(Vault):
 
         return vault_endpoint(self, self.id, self.args, self.args.private_endpoint)
 
-    def _admit_deployers(self) -> tuple[list[pulumi.Resource], list[pulumi.Input[str]]]:
-        """Their grants, and values that change when those do."""
-        name, args = self.pulumi_resource_name, self.args
-        deployers = [identity.principal for identity in args.deployers]
-        rbac = args.authorization == "rbac"
-        holders = [*(policy.identity for policy in args.access_policies), *args.operators, *args.readers]
-        may_be_creator = [each.principal.object_id for each in args.operators if rbac and not deployers]
-        inputs = {
-            "vault_id": self._switch.vault_id,
-            "rbac": rbac,
-            "wanted": not deployers,
-            "policy_holders": [] if rbac else [identity.principal.object_id for identity in holders],
-            "operators": may_be_creator or None,
-            "deployers": None if rbac else [each.object_id for each in deployers] or None,
-            "through_group": None if rbac else any(each.type == "Group" for each in deployers) or None,
-            "exclusive": args.exclusive_access or None,
-        }
-        # Connecting an endpoint writes to the vault, as an access policy does, and two writes conflict.
-        after = () if self._switch.is_under_way else self._endpoint
-        options = unprotected(self.child_options(*after, provider=self._plugin))
-        creator = PluginResource(VAULT_CREATOR_GRANT, f"{name}/creator", inputs, options)
-        if self._switch.is_under_way:
-            self._switch.ahead.append(creator)
-            self._switch.writes.append(creator)
-        creator_id = creator.output("principal_id")
-
-        granted: list[pulumi.Resource | None]
-        watched: list[pulumi.Input[str]] = [pulumi.Output.all(creator_id, *may_be_creator).apply(_standing)]
-        if rbac:
-            self._grants = roles = RoleGrants(
-                self, self.id, deployed_id=self._deployed_id, switch=self._switch
-            )
-            roles.may_move = args.allow_replace
-            assignments = [roles.record(deployer, ADMINISTER_VAULT).assignment for deployer in deployers]
-            watched += [assignment.created_on for assignment in assignments if assignment]
-            granted = [*assignments]
-            # An operator's role is one of the creator's, and Azure refuses the same assignment twice. So
-            # the creator's makes way first, and a creator who is an operator then deploys by the operator's.
-            operated = [
-                roles.record(each.principal, MANAGE_SECRETS, after=[creator]) for each in args.operators
-            ]
-            if not deployers:
-                granted += [each.assignment for each in operated]
-            for role in CREATOR_ROLES:
-                self._ledger.note_role([creator_id], role.id)
-        else:
-            # The creator's policy makes way first, in case the creator is now among those declared.
-            self._grants = policies = PolicyGrants(
-                self,
-                self.id,
-                _planned(args),
-                protected=args.protected_policies,
-                after=[creator, *self._endpoint],
-                switch=self._switch,
-            )
-            policies.may_move = args.allow_replace
-            # So the creator's is also the first to be written: another's may fail.
-            former = self.deployed_child(f"{name}/creator", VAULT_CREATOR_GRANT.token)
-            former_id = former.outputs.get("principalId") if former else None
-            for deployer in deployers:
-                if isinstance(deployer.object_id, str) and deployer.object_id == former_id:
-                    policies.record(deployer, ADMINISTER_VAULT.permissions)
-            granted = [policies.record(deployer, ADMINISTER_VAULT.permissions) for deployer in deployers]
-            if not deployers:
-                # Whoever deploys may hold one of these in place of the creator's.
-                granted += [policies.record(identity.principal, Permissions()) for identity in holders]
-            watched += [deployer.object_id for deployer in deployers]
-            self._ledger.note_policy([creator_id], only=ADMINISTER_VAULT.permissions)
-        grants = [creator, *filter(None, granted)]
-        self._ledger.resources += grants
-        return grants, watched
+    def _grant_deployers(self) -> RoleGrants | PolicyGrants:
+        shared = {"may_move": self.args.allow_replace, "switch": self._switch}
+        if self.args.authorization == "rbac":
+            roles = RoleGrants(self, self.id, deployed_id=self._deployed_id, **shared)
+            self._deployers.grant_roles(roles)
+            return roles
+        # The creator's policy is removed first, in case the creator is now among those declared.
+        policies = PolicyGrants(self, self.id, [self._deployers.creator, *self._endpoint], **shared)
+        self._deployers.grant_policies(policies)
+        return policies
 
     @cached_property
     def _deployer_gate(self) -> Gate:
@@ -256,19 +217,18 @@ class KeyVault(Vault):
         inputs = {
             **self._at_vault,
             "kinds": [kind.value for kind in self._kinds],
-            "through_group": any(identity.principal.type == "Group" for identity in args.deployers),
-            "watched": [*self._granted_to, settings],
+            "through_group": self._deployers.has_group,
+            "watched": [*self._deployers.watched, settings],
         }
-        # It waits beside the name gate: its probe rides out a missing name too.
-        options = self.child_options(*self._deployer_grants, provider=self._plugin)
+        # It runs beside the name gate, since its probe also retries while the name does not resolve.
+        options = self.child_options(*self._deployers.resources, provider=self._plugin)
         return Gate(VAULT_DEPLOYER_GATE, f"{self.pulumi_resource_name}/deployer-access", inputs, options)
 
-    def _check_object(self, name: str, args: ObjectArgs) -> None:
+    def _check_object(self, entry: str, name: str, args: ObjectArgs) -> None:
         names.VAULT_OBJECT.check(name)
-        if isinstance(args, KeyArgs) and args.type.endswith("-HSM") and self.args.sku != "premium":
-            raise Refusal(f"An {args.type} key needs a vault whose `sku` is premium.")
-        if args.kind is ObjectKind.CERTIFICATE and self.args.shuts_out_the_deployer:
-            raise Refusal(NO_CERTIFICATES_THROUGH_ARM)
+        self.args.check_can_hold(args)
+        if (args.kind, entry) in self._objects:
+            raise Refusal(f"The vault has this {args.kind.noun} already. Use `{args.kind.noun}({entry!r})`.")
         for other in self._objects.values():
             # A certificate also occupies the key and the secret of its name.
             shares_names = other.kind is args.kind or ObjectKind.CERTIFICATE in (other.kind, args.kind)
@@ -276,22 +236,9 @@ class KeyVault(Vault):
                 raise Refusal(f"The {other.kind.noun} {other.name} has this name already. Choose another.")
 
     def _ask_for_uri(self, vault_id: str) -> pulumi.Output[str]:
-        parts = vault_id.split("/")
-        found = keyvault.get_vault_output(parts[4], parts[-1], opts=pulumi.InvokeOutputOptions(parent=self))
+        group, name = group_and_name(vault_id)
+        found = keyvault.get_vault_output(group, name, opts=pulumi.InvokeOutputOptions(parent=self))
         return found.properties.vault_uri
-
-
-def _check(name: str, args: KeyVaultArgs) -> None:
-    if args.name is None:
-        names.VAULT_PREFIX.check(name)
-    else:
-        names.VAULT.check(args.name)
-    if args.recover and args.name is None:
-        raise Refusal("`recover` needs the `name` of the soft-deleted vault.")
-    if args.access_policies and args.authorization == "rbac":
-        raise Refusal(
-            "An RBAC vault ignores access policies. Remove them, or set `authorization` to accessPolicies."
-        )
 
 
 def _refuse_replacement(deployed: Deployed | None, name: str, args: ObjectArgs) -> None:
@@ -308,29 +255,9 @@ def _switches_off(deployed: Deployed, args: KeyArgs) -> bool:
     return loses_unwrap or (args.enabled is False and deployed.inputs["enabled"] is not False)
 
 
-def _standing(principal_ids: Sequence[str]) -> str:
-    """Changes when the creator joins or leaves the operators, but not when anyone else does."""
-    creator, *operators = principal_ids
-    return f"{creator}/{MANAGE_SECRETS.role.id}" if creator in map(str.lower, operators) else creator
-
-
 def _as_declared(policy: AccessPolicyEntry | None) -> Mapping[str, object]:
     """A principal's policy through an application is another entry than its own."""
     if policy is None:
         return {"principalIds": []}  # `up --target` passed over it, so there is nothing to spare.
     through = {"applicationId": policy.application_id} if policy.application_id else {}
     return {"principalIds": [policy.object_id], "permissions": None, **through}
-
-
-def _planned(args: KeyVaultArgs) -> dict[str, Permissions]:
-    planned = dict(args.planned_permissions)
-    declared = [
-        *((identity, ADMINISTER_VAULT.permissions) for identity in args.deployers),
-        *((identity, MANAGE_SECRETS.permissions) for identity in args.operators),
-        *((identity, READ_SECRETS.permissions) for identity in args.readers),
-        *((policy.identity, policy.permissions) for policy in args.access_policies),
-    ]
-    for identity, permissions in declared:
-        name = identity.principal.current_name
-        planned[name] = planned.get(name, Permissions()) | permissions
-    return planned

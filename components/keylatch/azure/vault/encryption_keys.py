@@ -48,7 +48,11 @@ class KeyFacts:
     """The dates are those of the version that the stack made, and Key Vault makes later ones."""
 
 
-def vault_problems(vault: VaultFacts, needs: KeyNeeds) -> Iterator[str]:
+def encryption_problems(vault: VaultFacts, key: KeyFacts, needs: KeyNeeds) -> list[str]:
+    return [*_vault_problems(vault, needs), *_key_problems(key, needs)]
+
+
+def _vault_problems(vault: VaultFacts, needs: KeyNeeds) -> Iterator[str]:
     if needs.purge_protection and not vault.purge_protection:
         yield (
             f"{needs.service} needs a vault with purge protection, since a purged key takes the data with "
@@ -66,7 +70,7 @@ def vault_problems(vault: VaultFacts, needs: KeyNeeds) -> Iterator[str]:
         )
 
 
-def key_problems(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
+def _key_problems(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
     wanted = f"{needs.service} needs an RSA key of {SMALLEST_RSA_KEY} bits or more"
     allowed = {operation.lower() for operation in key.operations}
     operations = ("encrypt", "decrypt") if needs.intent is Intent.DECRYPT else KEY_OPERATIONS[needs.intent]
@@ -93,8 +97,8 @@ def key_warnings(key: KeyFacts, needs: KeyNeeds) -> Iterator[str]:
         yield _pinned(needs, f"expires at {format_time(key.expires)}")
 
 
-def _pinned(needs: KeyNeeds, fate: str) -> str:
+def _pinned(needs: KeyNeeds, expiry: str) -> str:
     return (
-        f"{needs.service} does not follow the key's rotation, and the version that it uses {fate}. "
+        f"{needs.service} does not follow the key's rotation, and the version that it uses {expiry}. "
         "Set a later `expires` on the key, which extends that version."
     )

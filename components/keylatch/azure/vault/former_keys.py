@@ -15,7 +15,7 @@ import pulumi
 
 from keylatch.azure.access.principal import Identity, Principal
 from keylatch.azure.access.wire import ACCESS_POLICY_GATE, ROLE_GATE, GrantGateInputs
-from keylatch.azure.vault.base import Vault, VaultObject
+from keylatch.azure.vault.base import Vault, VaultKey, VaultObject
 from keylatch.azure.vault.component import KeyVault
 from keylatch.azure.vault.existing import ExistingVault, ExistingVaultArgs
 from keylatch.azure.vault.stack_vaults import stack_vaults
@@ -155,9 +155,8 @@ class FormerKeys:
             harm = "disables the key" if key else "deletes the key"
         elif not self._still_has_identity(use):
             harm = f"deletes the identity {use.principal.name}"
-        elif not vault.keep_wrapping(use.principal, key):
-            harm = f"takes the key out of the access policy of {use.principal.name}, which `wraps` would keep"
         else:
+            vault.keep_wrapping(use.principal, key)
             return None
         return await self._refusal(use, until, harm)
 
@@ -177,7 +176,8 @@ class FormerKeys:
         )
 
     def _vault_of(self, use: _Use) -> Vault | None:
-        declared = (each for each in stack_vaults().declared if each.deployed_name == use.vault_name)
+        vaults = (each for each in stack_vaults().declared if isinstance(each, Vault))
+        declared = (each for each in vaults if each.deployed_name == use.vault_name)
         component = self._review.state.parent_of(use.gate)
         assert component is not None
         if vault := next((each for each in declared if each.pulumi_resource_name == component.name), None):
@@ -206,7 +206,7 @@ def _has_proof(inputs: Mapping[str, Any]) -> bool:
     return all(isinstance(each, str) for each in (proof.get("keyId"), inputs["scope"], inputs["principalId"]))
 
 
-def _own_key(vault_uri: str, name: str) -> VaultObject | None:
+def _own_key(vault_uri: str, name: str) -> VaultKey | None:
     own = (each for each in stack_vaults().declared if isinstance(each, KeyVault))
     return next((each.key_named(name) for each in own if each.deployed_name == _vault_name(vault_uri)), None)
 

@@ -21,10 +21,6 @@ def operations_of(key_type: KeyType) -> tuple[KeyOperation, ...]:
 # "Configure cryptographic key auto-rotation in Azure Key Vault": seven days from creation and from expiry.
 ROTATION_MARGIN_DAYS = 7
 _USUAL_NOTICE_DAYS = 30
-ROTATION_NEEDS_AN_EXPIRY = (
-    "Key Vault counts `beforeExpiryDays` back from the key's own expiry, and `expiresAfterDays` dates only "
-    "later versions, so this key would never rotate. Give the key `expires`, or rotate with `afterDays`."
-)
 
 
 def has_outlived(expires: datetime | None, *, rotates: bool) -> bool:

@@ -1,33 +1,23 @@
-"""What every section's `encryptionKey` declares, and what is checked of it without a cloud."""
+"""Finds the keys, secrets and certificates that the stack file names, and checks what they are used for."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+from keylatch.azure.access.needs import ImplicitIdentity as ImplicitIdentity
+from keylatch.azure.access.needs import VaultNeed as VaultNeed
+from keylatch.azure.access.needs import all_vault_needs
 from keylatch.azure.access.settings import DirectoryPrincipal, resolve_principal
-from keylatch.azure.roles import KEY_OPERATIONS, Intent
-from keylatch.azure.vault.encryption_keys import (
-    KeyFacts,
-    KeyNeeds,
-    VaultFacts,
-    key_problems,
-    key_warnings,
-    vault_problems,
-)
-from keylatch.azure.vault.object_spec import KeySettings
-from keylatch.azure.vault.spec import VAULTS
+from keylatch.azure.roles import Intent
+from keylatch.azure.vault.encryption_keys import KeyNeeds, encryption_problems, key_warnings
+from keylatch.azure.vault.object_spec import KeySpec, ObjectSpec
+from keylatch.azure.vault.spec import VAULTS, VaultSettings
 from keylatch.core import names
 from keylatch.core.errors import Refusal
 from keylatch.core.findings import KeyPath, NoSuchEntry
 from keylatch.core.references import VAULT_TYPE, ArmId, Local, ObjectKind, ObjectUrl, Reference
-from keylatch.core.spec import Entry, Spec, walk
+from keylatch.core.spec import Entry
 from keylatch.stack.model import Stack, StackContext
 from keylatch.stack.resolve import OwnEntry, own_entry
-
-if TYPE_CHECKING:
-    from keylatch.azure.vault.object_spec import ObjectSettings
-    from keylatch.azure.vault.spec import VaultSettings
 
 
 @dataclass(frozen=True)
@@ -36,8 +26,8 @@ class OwnObject:
     """The vault's entry."""
     kind: ObjectKind
     entry: str
-    settings: "ObjectSettings"
-    vault_settings: "VaultSettings"
+    settings: ObjectSpec
+    vault_settings: VaultSettings
 
     @property
     def name(self) -> str:
@@ -68,7 +58,7 @@ def resolve_object(
         case Local((vault, segment, name)):
             if segment not in list(ObjectKind):
                 raise Refusal(
-                    f"{segment!r} is no kind of object. {names.choices(segment, map(str, ObjectKind))}"
+                    f"{segment!r} is not a kind of object. {names.choices(segment, map(str, ObjectKind))}"
                 )
             found = _own_object(stack, vault, name, [ObjectKind(segment)], kind)
         case ObjectUrl() as url:
@@ -144,50 +134,19 @@ _KIND = {
 
 
 @dataclass(frozen=True)
-class ImplicitIdentity:
-    """An identity that an entry's own component makes, like `("containerGroups", "worker")`."""
-
-    path: KeyPath
-
-    @property
-    def name(self) -> str:
-        """What its grants are named after. No entry of `identities` has a slash."""
-        return "/".join(map(str, self.path))
-
-
-@dataclass(frozen=True)
 class VaultAccess:
-    who: "OwnEntry[Entry] | ArmId | DirectoryPrincipal | ImplicitIdentity"
+    who: OwnEntry[Entry] | ArmId | DirectoryPrincipal | ImplicitIdentity
     target: OwnObject | ExistingObject
     intent: Intent
     path: KeyPath
 
 
-@dataclass(frozen=True)
-class VaultNeed:
-    who: Reference | DirectoryPrincipal | ImplicitIdentity
-    reference: Reference
-    intent: Intent
-    path: KeyPath
-    """Where the reference stands."""
-    kind: ObjectKind | None = None
-    """What the object must be, where the intent does not say."""
-
-    def resolve(self, stack: Stack) -> VaultAccess:
-        target = resolve_object(stack, self.reference, self.kind or _KIND[self.intent])
-        if isinstance(target, OwnObject) and isinstance(target.settings, KeySettings):
-            self._check_operations(target.settings)
-        who = self.who if isinstance(self.who, ImplicitIdentity) else resolve_principal(stack, self.who)
-        return VaultAccess(who, target, self.intent, self.path)
-
-    def _check_operations(self, key: KeySettings) -> None:
-        missing = [name for name in KEY_OPERATIONS.get(self.intent, ()) if name not in key.allowed_operations]
-        if missing:
-            fix = f"Add {' and '.join(missing)} to its `operations`." if key.is_rsa else "Use an RSA key."
-            raise Refusal(
-                f"The key {str(self.reference)!r} cannot {self.intent}: "
-                f"it allows only {', '.join(key.allowed_operations)}. {fix}"
-            )
+def _resolve_need(stack: Stack, need: VaultNeed) -> VaultAccess:
+    target = resolve_object(stack, need.reference, need.kind or _KIND[need.intent])
+    if isinstance(target, OwnObject) and isinstance(target.settings, KeySpec):
+        target.settings.check_allows(need.intent, str(need.reference))
+    who = need.who if isinstance(need.who, ImplicitIdentity) else resolve_principal(stack, need.who)
+    return VaultAccess(who, target, need.intent, need.path)
 
 
 def encryption_need(
@@ -198,54 +157,25 @@ def encryption_need(
 
 def check_encryption_key(reference: Reference, needs: KeyNeeds, at: StackContext) -> None:
     """Another team's key is checked at preview instead, when it has been looked up."""
+    need = encryption_need(ImplicitIdentity(at.path), reference, needs, at.path)
     try:
-        target = (
-            encryption_need(ImplicitIdentity(at.path), reference, needs, at.path).resolve(at.stack).target
-        )
+        target = _resolve_need(at.stack, need).target
     except Refusal:
-        return  # The stack reports that, with every other need of a vault.
-    if not isinstance(target, OwnObject) or not isinstance(key := target.settings, KeySettings):
-        return
-    firewall = target.vault_settings.public_rules
-    vault = VaultFacts(
-        purge_protection=target.vault_settings.purge_protection,
-        open_to_all_networks=firewall is None,
-        admits_trusted_services=firewall is None or firewall.trusted_services,
-    )
-    facts = KeyFacts(
-        type=key.type,
-        size=key.size,
-        operations=key.allowed_operations,
-        enabled=key.enabled,
-        not_before=key.not_before,
-        expires=key.expires,
-        rotates=key.rotation is not None,
-    )
-    for problem in (*vault_problems(vault, needs), *key_problems(facts, needs)):
-        at.refuse(f"{str(reference)!r} cannot be an encryption key. {problem}")
-    for warning in key_warnings(facts, needs):
-        at.warn(warning)
-
-
-@runtime_checkable
-class UsesVaults(Protocol):
-    def vault_needs(self, path: KeyPath) -> Iterable[VaultNeed]:
-        """The access to keys, secrets and certificates that this declares."""
-
-
-def all_vault_needs(stack: Stack) -> Iterator[VaultNeed]:
-    for path, value in walk(stack, ()):
-        if isinstance(value, Spec) and isinstance(value, UsesVaults):
-            yield from value.vault_needs(path)
+        return  # `check_vault_needs` reports that.
+    if isinstance(target, OwnObject) and isinstance(key := target.settings, KeySpec):
+        for problem in encryption_problems(target.vault_settings.facts, key.facts, needs):
+            at.refuse(f"{str(reference)!r} cannot be an encryption key. {problem}")
+        for warning in key_warnings(key.facts, needs):
+            at.warn(warning)
 
 
 def vault_access(stack: Stack) -> list[VaultAccess]:
-    """Every section's, since a vault must know a principal's whole access policy when it is built."""
-    return [need.resolve(stack) for need in all_vault_needs(stack)]
+    """What all sections declare."""
+    return [_resolve_need(stack, need) for need in all_vault_needs(stack)]
 
 
 def owner_grants_on(stack: Stack, vault_name: str) -> bool:
-    """One `grants: external` speaks for the whole vault, so that the stack never grants against it."""
+    """One `grants: external` applies to the whole vault: the stack then makes no grant on it."""
     targets = (access.target for access in vault_access(stack))
     return any(
         isinstance(each, ExistingObject) and each.external and each.vault_name.lower() == vault_name.lower()
@@ -256,4 +186,4 @@ def owner_grants_on(stack: Stack, vault_name: str) -> bool:
 def check_vault_needs(at: StackContext) -> None:
     for need in all_vault_needs(at.stack):
         with at.to(need.path).checking():
-            need.resolve(at.stack)
+            _resolve_need(at.stack, need)

@@ -1,15 +1,16 @@
 """A vault's keys, secrets and certificates."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from keylatch.azure.roles import KEY_OPERATIONS, Intent
+from keylatch.azure.vault.encryption_keys import KeyFacts
 from keylatch.azure.vault.key_types import (
     DEFAULT_CURVE,
     DEFAULT_SIZE,
     ROTATION_MARGIN_DAYS,
-    ROTATION_NEEDS_AN_EXPIRY,
     Curve,
     KeyOperation,
     KeySize,
@@ -19,8 +20,10 @@ from keylatch.azure.vault.key_types import (
 from keylatch.core import names
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import SecretKey, Time, named
-from keylatch.core.spec import Entry, Tags
+from keylatch.core.references import ObjectKind
+from keylatch.core.spec import Entry, Items, OrOutput, Spec, Tags
 from keylatch.core.times import format_time
+from keylatch.core.validation import ValidationContext
 from keylatch.stack.model import Settings, StackContext
 
 _MOST_TAGS = 12
@@ -29,7 +32,9 @@ MOST_SECRET_BYTES = 25 * 1024
 _LONGEST_COMMON_NAME = 64
 
 
-class ObjectSettings(Entry, Settings):
+class ObjectSpec(Entry):
+    kind: ClassVar[ObjectKind]
+
     name: Annotated[str, named(names.VAULT_OBJECT)] | None = None
     """Its name in the vault. Default: `renamedFrom`, or else the entry's name."""
     adopt: bool = False
@@ -38,7 +43,7 @@ class ObjectSettings(Entry, Settings):
     """Lets an edit go through that would otherwise be refused because it loses this object."""
     tags: Tags = {}
     """At most 12, since Key Vault takes 15 and three named `keylatch-*` are added."""
-    enabled: bool = True
+    enabled: OrOutput[bool] = True
     """Whether it can be used. `false` disables every version."""
     revision: str | int | None = None
     """Any change to this makes a new version. Default: only a change of content does."""
@@ -49,7 +54,7 @@ class ObjectSettings(Entry, Settings):
     def fixed_name(self, entry: str) -> str:
         return self.name_in_vault(entry)
 
-    def check_in_stack(self, at: StackContext) -> None:
+    def check(self, at: ValidationContext) -> None:
         if len(self.tags) > _MOST_TAGS:
             (at / "tags").refuse(
                 f"These are {len(self.tags)} tags. Keep {_MOST_TAGS}: Key Vault takes 15, and three are ours."
@@ -63,14 +68,14 @@ class ObjectSettings(Entry, Settings):
                 )
 
 
-class _Dated(ObjectSettings):
+class DatedSpec(ObjectSpec):
     expires: Time | None = None
     """When it stops being valid. Default: never."""
     not_before: Time | None = None
     """When it starts being valid. Default: at once."""
 
-    def check_in_stack(self, at: StackContext) -> None:
-        super().check_in_stack(at)
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
         if not self.expires:
             return
         expires = format_time(self.expires)
@@ -81,11 +86,11 @@ class _Dated(ObjectSettings):
         if self.expires <= datetime.now(UTC):
             self._warn_of_expiry(expires, at / "expires")
 
-    def _warn_of_expiry(self, expires: str, at: StackContext) -> None:
+    def _warn_of_expiry(self, expires: str, at: ValidationContext) -> None:
         at.warn(f"{expires} has passed. Give a later time to go on using this.")
 
 
-class RotationSettings(Settings):
+class Rotation(Spec):
     """When Key Vault makes a new version of a key."""
 
     after_days: int | None = Field(default=None, ge=ROTATION_MARGIN_DAYS)
@@ -104,7 +109,7 @@ class RotationSettings(Settings):
             raise Refusal("Days before expiry need an expiry to count from. Add `expiresAfterDays`.")
         return self
 
-    def check_in_stack(self, at: StackContext) -> None:
+    def check(self, at: ValidationContext) -> None:
         if not self.expires_after_days:
             return
         most = self.expires_after_days - ROTATION_MARGIN_DAYS
@@ -116,8 +121,10 @@ class RotationSettings(Settings):
                 )
 
 
-class KeySettings(_Dated):
+class KeySpec(DatedSpec):
     """A key that the vault makes and never gives out."""
+
+    kind = ObjectKind.KEY
 
     type: KeyType = "RSA"
     """The HSM types need `sku: premium`. An EC key can only sign and verify."""
@@ -125,9 +132,9 @@ class KeySettings(_Dated):
     """Bits of an RSA key."""
     curve: Curve = DEFAULT_CURVE
     """The curve of an EC key."""
-    operations: tuple[KeyOperation, ...] | None = Field(default=None, min_length=1)
+    operations: Items[KeyOperation] | None = Field(default=None, min_length=1)
     """What it may be used for. Default: all that its type can do."""
-    rotation: RotationSettings | None = None
+    rotation: Rotation | None = None
     """Automatic rotation. Default: none."""
 
     @property
@@ -135,21 +142,47 @@ class KeySettings(_Dated):
         return self.type.startswith("RSA")
 
     @property
-    def allowed_operations(self) -> tuple[KeyOperation, ...]:
+    def allowed_operations(self) -> Items[KeyOperation]:
         return self.operations or operations_of(self.type)
 
-    def _warn_of_expiry(self, expires: str, at: StackContext) -> None:
-        """With `beforeExpiryDays` the date passing is the plan: Key Vault has rotated ahead of it."""
+    @property
+    def facts(self) -> KeyFacts:
+        return KeyFacts(
+            type=self.type,
+            size=self.size,
+            operations=self.allowed_operations,
+            enabled=self.enabled is not False,
+            not_before=self.not_before,
+            expires=self.expires,
+            rotates=self.rotation is not None,
+        )
+
+    def check_allows(self, intent: Intent, shown_as: str) -> None:
+        """Refuses a grant that the key's own operations would make useless."""
+        missing = [name for name in KEY_OPERATIONS.get(intent, ()) if name not in self.allowed_operations]
+        if missing:
+            fix = f"Add {' and '.join(missing)} to its `operations`." if self.is_rsa else "Use an RSA key."
+            raise Refusal(
+                f"The key {shown_as!r} cannot {intent}: "
+                f"it allows only {', '.join(self.allowed_operations)}. {fix}"
+            )
+
+    def _warn_of_expiry(self, expires: str, at: ValidationContext) -> None:
+        """With `beforeExpiryDays` the date is expected to pass: Key Vault rotates the key before it."""
         if self.rotation is None:
             super()._warn_of_expiry(expires, at)
         elif not self.rotation.before_expiry_days:
             at.warn(f"{expires} has passed. Unless the key has rotated since, give a later time.")
 
-    def check_in_stack(self, at: StackContext) -> None:
-        super().check_in_stack(at)
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
         counts_from_expiry = self.rotation and self.rotation.before_expiry_days
         if counts_from_expiry and not self.expires and not (at / "expires").failed_validation:
-            (at / "rotation" / "beforeExpiryDays").refuse(ROTATION_NEEDS_AN_EXPIRY)
+            (at / "rotation" / "beforeExpiryDays").refuse(
+                "Key Vault counts `beforeExpiryDays` back from the key's own expiry, and `expiresAfterDays` "
+                "dates only later versions, so this key would never rotate. Give the key `expires`, or "
+                "rotate with `afterDays`."
+            )
         if (at / "type").failed_validation:
             return
         for key in self.given("curve" if self.is_rsa else "size"):
@@ -161,7 +194,7 @@ class KeySettings(_Dated):
                 )
 
 
-class GenerateSettings(Settings):
+class Generate(Spec):
     """A random value, made during `up` and kept until `revision` changes. It never enters the state."""
 
     length: int = Field(default=32, ge=8, le=4096)
@@ -170,15 +203,26 @@ class GenerateSettings(Settings):
     """`symbols` is letters, digits and `-._~`."""
 
 
-class SecretSettings(_Dated):
+class SecretSpec(DatedSpec):
+    kind = ObjectKind.SECRET
+
+    generate: Generate | None = None
+    """Makes a random value, instead of taking one."""
+    content_type: OrOutput[Annotated[str, Field(max_length=255)]] | None = None
+    """A hint for those who read it, like `application/json`. Default: none."""
+
+
+def check_secret_size(value: str) -> str:
+    if len(value.encode()) > MOST_SECRET_BYTES:
+        raise Refusal("The value is larger than the 25 KB that Key Vault takes. Split it.")
+    return value
+
+
+class SecretSettings(SecretSpec, Settings):
     """A secret, from encrypted config or generated."""
 
     from_config: SecretKey | None = None
     """The encrypted config key that holds the value. Give this or `generate`."""
-    generate: GenerateSettings | None = None
-    """Makes a random value. Give this or `fromConfig`."""
-    content_type: str | None = Field(default=None, max_length=255)
-    """A hint for those who read it, like `application/json`. Default: none."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -186,17 +230,16 @@ class SecretSettings(_Dated):
         return self
 
     def check_in_stack(self, at: StackContext) -> None:
-        super().check_in_stack(at)
-        value = at.config.secret(self.from_config) if self.from_config else None
-        if value and len(value.encode()) > MOST_SECRET_BYTES:
-            (at / "fromConfig").refuse("The value is larger than the 25 KB that Key Vault takes. Split it.")
+        if self.from_config and (value := at.config.secret(self.from_config)):
+            with (at / "fromConfig").checking():
+                check_secret_size(value)
 
 
-class CertificateSettings(ObjectSettings):
-    """A certificate, self-signed or imported. It also occupies the key and the secret of its name."""
+class SelfSigned(Spec):
+    """A certificate that Key Vault issues itself."""
 
-    dns_names: tuple[Annotated[str, named(names.DNS_NAME)], ...] = ()
-    """The hosts that a self-signed certificate is for. Give these, `subject` or `fromConfig`."""
+    dns_names: Items[Annotated[str, named(names.DNS_NAME)]] = ()
+    """The hosts that a self-signed certificate is for. It needs these or a `subject`."""
     subject: str | None = None
     """A distinguished name, like `CN=app.example.com`. Default: the first of `dnsNames`."""
     validity_months: int = Field(default=12, ge=1, le=1200)
@@ -211,6 +254,33 @@ class CertificateSettings(ObjectSettings):
     """The form in which readers get it with its private key."""
     auto_renew: bool = True
     """Lets Key Vault renew it before it expires."""
+
+    def check(self, at: ValidationContext) -> None:
+        if not (self.subject or self.dns_names):
+            raise Refusal("A self-signed certificate needs `dnsNames` or a `subject`.")
+        if not (at / "keyType").failed_validation:
+            for key in self.given("curve" if self.key_type == "RSA" else "key_size"):
+                (at / key).refuse(f"An {self.key_type} key has no `{key}`. Remove it, or change `keyType`.")
+        if self.subject and "=" not in self.subject:
+            (at / "subject").refuse(
+                f"{self.subject!r} is not a valid distinguished name. Write 'CN={self.subject}'."
+            )
+        if not self.subject and len(self.dns_names[0]) > _LONGEST_COMMON_NAME and at.has_no_errors:
+            (at / "dnsNames" / 0).refuse(
+                f"The first name is also the subject, which takes {_LONGEST_COMMON_NAME} characters. "
+                "Put a shorter name first, or give a `subject`."
+            )
+
+
+class CertificateSpec(ObjectSpec):
+    """A certificate, self-signed or imported. It also occupies the key and the secret of its name."""
+
+    kind = ObjectKind.CERTIFICATE
+
+
+class CertificateSettings(SelfSigned, CertificateSpec, Settings):
+    __doc__ = CertificateSpec.__doc__
+
     from_config: SecretKey | None = None
     """The encrypted config key to import: PEM with key and chain, or base64 PFX. Default: self-signed."""
     password_from_config: SecretKey | None = None
@@ -224,33 +294,22 @@ class CertificateSettings(ObjectSettings):
             )
         return self
 
-    def check_in_stack(self, at: StackContext) -> None:
-        super().check_in_stack(at)
+    def check(self, at: ValidationContext) -> None:
+        CertificateSpec.check(self, at)
         if self.from_config:
-            self._check_imported(self.from_config, at)
+            for key in self.given(*SelfSigned.model_fields):
+                (at / key).refuse(
+                    "This shapes a self-signed certificate, and `fromConfig` imports one. Remove it."
+                )
             return
+        SelfSigned.check(self, at)
         for key in self.given("password_from_config"):
             (at / key).refuse(
                 "Only an imported certificate has a password. Add `fromConfig`, or remove this."
             )
-        if not (at / "keyType").failed_validation:
-            for key in self.given("curve" if self.key_type == "RSA" else "key_size"):
-                (at / key).refuse(f"An {self.key_type} key has no {key}. Remove it, or change `keyType`.")
-        if self.subject and "=" not in self.subject:
-            (at / "subject").refuse(f"{self.subject!r} is no distinguished name. Write 'CN={self.subject}'.")
-        if not self.subject and len(self.dns_names[0]) > _LONGEST_COMMON_NAME and at.has_no_errors:
-            (at / "dnsNames" / 0).refuse(
-                f"The first name is also the subject, which takes {_LONGEST_COMMON_NAME} characters. "
-                "Put a shorter name first, or give a `subject`."
-            )
 
-    def _check_imported(self, source: str, at: StackContext) -> None:
-        shaping = ("dns_names", "subject", "validity_months", "key_type", "key_size", "curve", "format")
-        for key in self.given(*shaping, "auto_renew"):
-            (at / key).refuse(
-                "This shapes a self-signed certificate, and `fromConfig` imports one. Remove it."
-            )
-        value = at.config.secret(source)
+    def check_in_stack(self, at: StackContext) -> None:
+        value = at.config.secret(self.from_config) if self.from_config else None
         password = at.config.secret(self.password_from_config) if self.password_from_config else ""
         if not value or password is None:
             return

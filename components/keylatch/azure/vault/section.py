@@ -1,21 +1,21 @@
 """The `vaults` section, and the existing vaults that other sections name."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, overload
 
 from keylatch.azure.access.settings import DEPLOYERS
 from keylatch.azure.base.resources import region_of
+from keylatch.azure.dns.component import DnsZone, ExistingDnsZone, PrivateDnsZone, PrivateDnsZoneArgs
 from keylatch.azure.identity.section import IdentitiesSection
+from keylatch.azure.identity.spec import IDENTITIES
 from keylatch.azure.network.section import NetworkSection
-from keylatch.azure.resource_group.section import ResourceGroupSection
-from keylatch.azure.roles import Permissions, access_for, permissions_for
+from keylatch.azure.network.subnet import Subnet
+from keylatch.azure.resource_group.section import ResourceGroupSection, placed
 from keylatch.azure.vault.args import AccessPolicy, Firewall, KeyVaultArgs, PrivateEndpoint
-from keylatch.azure.vault.base import VaultObject
+from keylatch.azure.vault.base import VaultKey, VaultObject, VaultSecret
 from keylatch.azure.vault.component import KeyVault
-from keylatch.azure.vault.existing import ExistingVault, ExistingVaultArgs
+from keylatch.azure.vault.existing import ExistingVault
 from keylatch.azure.vault.needs import (
     ExistingObject,
     OwnObject,
@@ -24,72 +24,23 @@ from keylatch.azure.vault.needs import (
     vault_access,
 )
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
-from keylatch.azure.vault.object_spec import CertificateSettings, KeySettings, ObjectSettings, SecretSettings
+from keylatch.azure.vault.object_spec import CertificateSettings, SecretSettings, SelfSigned
 from keylatch.azure.vault.spec import VAULTS, FirewallSettings, PrivateEndpointSettings, VaultSettings
-from keylatch.azure.vault.wire import Generate, Rotation, SelfSigned
 from keylatch.core.ownership import digest
 from keylatch.core.references import ArmId, ObjectKind, Reference
 from keylatch.rules.subnet_uses import VAULT_FIREWALL
 from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
 
-if TYPE_CHECKING:
-    from keylatch.azure.dns.component import DnsZone
-    from keylatch.azure.network.subnet import Subnet
-
-
-def key_args(settings: KeySettings) -> KeyArgs:
-    return KeyArgs(
-        **_shared(settings),
-        expires=settings.expires,
-        not_before=settings.not_before,
-        type=settings.type,
-        size=settings.size if settings.is_rsa else None,
-        curve=None if settings.is_rsa else settings.curve,
-        operations=settings.operations,
-        rotation=Rotation(**dict(settings.rotation)) if settings.rotation else None,
-    )
-
-
-def secret_args(settings: SecretSettings, sections: Sections) -> SecretArgs:
-    return SecretArgs(
-        **_shared(settings),
-        expires=settings.expires,
-        not_before=settings.not_before,
-        value=sections.secret(settings.from_config) if settings.from_config else None,
-        generate=Generate(**dict(settings.generate)) if settings.generate else None,
-        content_type=settings.content_type,
-    )
-
-
-def certificate_args(settings: CertificateSettings, sections: Sections) -> CertificateArgs:
-    if settings.from_config is None:
-        shape = settings.model_dump(include=set(SelfSigned.model_fields))
-        return CertificateArgs(**_shared(settings), self_signed=SelfSigned(**shape))
-    password_key = settings.password_from_config
-    return CertificateArgs(
-        **_shared(settings),
-        value=sections.secret(settings.from_config),
-        password=sections.secret(password_key) if password_key else None,
-    )
-
-
-def _shared(settings: ObjectSettings) -> dict[str, Any]:
-    as_typed = settings.model_dump(include=set(ObjectSettings.model_fields))
-    return as_typed | {"revision": "" if settings.revision is None else str(settings.revision)}
-
 
 class VaultNetwork:
     def __init__(self, sections: Sections) -> None:
-        self._environment = sections
+        self._sections = sections
         self._hubs = Existing(sections.stack, _hub_zone)
 
     def firewall(self, entry: str, settings: FirewallSettings) -> Firewall:
         subnets = dict.fromkeys(map(self._subnet, settings.allow_subnets))
-        return Firewall(
-            allow_ips=settings.allow_ips,
-            allow_subnets=[subnet.use_for(VAULT_FIREWALL, by=f"the vault {entry}") for subnet in subnets],
-            trusted_services=settings.trusted_services,
-        )
+        ids = [subnet.use_for(VAULT_FIREWALL, by=f"the vault {entry}") for subnet in subnets]
+        return Firewall.from_settings(settings, allow_subnets=ids)
 
     def endpoint(self, settings: PrivateEndpointSettings) -> PrivateEndpoint:
         zone = None
@@ -97,16 +48,13 @@ class VaultNetwork:
             zone = self._own_zone
         elif settings.dns_zone != "external":
             zone = self._hubs.get(ArmId.parse(settings.dns_zone))
-        subnet = self._subnet(settings.subnet)
-        return PrivateEndpoint(subnet=subnet, dns_zone=zone, runs_inside=settings.runs_inside)
+        return PrivateEndpoint.from_settings(settings, subnet=self._subnet(settings.subnet), dns_zone=zone)
 
     @cached_property
-    def _own_zone(self) -> "DnsZone":
+    def _own_zone(self) -> DnsZone:
         """One for all vaults, since a network takes only one zone of a name."""
-        from keylatch.azure.dns.component import PrivateDnsZone, PrivateDnsZoneArgs
-
-        stack = self._environment.stack
-        group = self._environment.section(ResourceGroupSection).built
+        stack = self._sections.stack
+        group = self._sections.section(ResourceGroupSection).built
         endpoints = filter(None, (vault.private_endpoint for vault in stack[VAULTS].values()))
         subnets = [each.subnet for each in endpoints if each.dns_zone is None]
         args = PrivateDnsZoneArgs(
@@ -117,8 +65,8 @@ class VaultNetwork:
         )
         return PrivateDnsZone("vaults", args)
 
-    def _subnet(self, reference: Reference) -> "Subnet":
-        return self._environment.section(NetworkSection).subnet(reference)
+    def _subnet(self, reference: Reference) -> Subnet:
+        return self._sections.section(NetworkSection).subnet(reference)
 
 
 def _link_name(subnet: Reference) -> str:
@@ -128,16 +76,8 @@ def _link_name(subnet: Reference) -> str:
     return f"{network.name}-{digest(str(network).lower())[:8]}".lower()
 
 
-def _hub_zone(name: str, zone_id: str, _external: bool) -> "DnsZone":
-    from keylatch.azure.dns.component import ExistingDnsZone
-
+def _hub_zone(name: str, zone_id: str, _external: bool) -> DnsZone:
     return ExistingDnsZone(name, zone_id)
-
-
-@dataclass
-class _PolicyPlan:
-    permissions: dict[str, Permissions] = field(default_factory=dict)
-    protected: set[str] = field(default_factory=set)
 
 
 class VaultsSection(Section):
@@ -149,11 +89,19 @@ class VaultsSection(Section):
         self._identities = sections.section(IdentitiesSection)
         self._network = VaultNetwork(sections)
         self._existing: dict[str, ExistingVault] = {}
-        self._own_plans: dict[str, _PolicyPlan] = defaultdict(_PolicyPlan)
-        self._existing_plans: dict[str, _PolicyPlan] = defaultdict(_PolicyPlan)
-        self._plan_policies()
         self.built = {entry: self._create(entry, settings) for entry, settings in self.stack[VAULTS].items()}
+        # These come after the vaults, since a vault may name the same identities among its operators.
+        for access in vault_access(self.stack):
+            if access.path[0] == IDENTITIES.key:
+                identity = self._identities.built[str(access.path[1])]
+                identity.allow(access.intent, self.resolved(access.target))
 
+    @overload
+    def object(self, reference: Reference, kind: Literal[ObjectKind.KEY]) -> VaultKey: ...
+    @overload
+    def object(self, reference: Reference, kind: Literal[ObjectKind.SECRET]) -> VaultSecret: ...
+    @overload
+    def object(self, reference: Reference, kind: ObjectKind | None = None) -> VaultObject: ...
     def object(self, reference: Reference, kind: ObjectKind | None = None) -> VaultObject:
         return self.resolved(resolve_object(self.stack, reference, kind))
 
@@ -162,68 +110,47 @@ class VaultsSection(Section):
             return self.built[target.vault].object(target.kind, target.entry)
         name = target.vault_name.lower()
         if name not in self._existing:
-            args = ExistingVaultArgs(
-                vault=target.vault_id or name,
-                external_grants=owner_grants_on(self.stack, name),
-                planned_permissions=self._existing_plans[name].permissions,
-                protected_policies=self._existing_plans[name].protected,
+            self._existing[name] = ExistingVault(
+                name, vault=target.vault_id or name, external_grants=owner_grants_on(self.stack, name)
             )
-            self._existing[name] = ExistingVault(name, args)
         return self._existing[name].object(target.kind, target.name, target.version)
 
     def outputs(self) -> Mapping[str, Any]:
         return {entry: _outputs(vault, self.stack[VAULTS][entry]) for entry, vault in self.built.items()}
 
-    def _plan_policies(self) -> None:
-        """A principal has one access policy, so a vault must know all that the stack will grant it."""
-        for access in vault_access(self.stack):
-            target, principal = access.target, self._identities.principal_name(access)
-            if isinstance(target, OwnObject):
-                plan = self._own_plans[target.vault]
-            else:
-                plan = self._existing_plans[target.vault_name.lower()]
-            needed = permissions_for(access_for(target.kind, access.intent))
-            plan.permissions[principal] = plan.permissions.get(principal, Permissions()) | needed
-            if self._identities.is_protected(access):
-                plan.protected.add(principal)
-
     def _create(self, entry: str, settings: VaultSettings) -> KeyVault:
-        sections, identity = self.sections, self._identities.identity
-        endpoint = settings.private_endpoint
-        args = KeyVaultArgs(
-            resource_group=sections.section(ResourceGroupSection).built,
-            name=settings.name,
-            recover=settings.recover,
-            renamed_from=settings.renamed_from,
-            allow_replace=settings.allow_replace,
-            sku=settings.sku,
-            authorization=settings.authorization,
-            soft_delete_retention_days=settings.soft_delete_retention_days,
-            purge_protection=settings.purge_protection,
-            enabled_for_deployment=settings.enabled_for_deployment,
-            enabled_for_disk_encryption=settings.enabled_for_disk_encryption,
-            enabled_for_template_deployment=settings.enabled_for_template_deployment,
+        identity, endpoint = self._identities.identity, settings.private_endpoint
+        args = KeyVaultArgs.from_settings(
+            settings,
+            **placed(self.sections, settings.tags),
             firewall=self._network.firewall(entry, settings.firewall) if settings.firewall else None,
             private_endpoint=self._network.endpoint(endpoint) if endpoint else None,
-            tags=entry_tags(self.stack, settings.tags),
             deployers=[*map(identity, self.stack[DEPLOYERS])],
             operators=[*map(identity, settings.operators)],
             readers=[*map(identity, settings.readers)],
             access_policies=[
-                AccessPolicy(identity(policy.principal), policy.permissions)
+                AccessPolicy.from_settings(policy, identity=identity(policy.principal))
                 for policy in settings.access_policies
             ],
-            planned_permissions=self._own_plans[entry].permissions,
-            protected_policies=self._own_plans[entry].protected,
-            exclusive_access=settings.exclusive_access,
-            keys={name: key_args(key) for name, key in settings.keys.items()},
-            secrets={name: secret_args(secret, sections) for name, secret in settings.secrets.items()},
-            certificates={
-                name: certificate_args(certificate, sections)
-                for name, certificate in settings.certificates.items()
-            },
+            keys={name: KeyArgs.from_settings(key) for name, key in settings.keys.items()},
+            secrets={name: self._secret(secret) for name, secret in settings.secrets.items()},
+            certificates={name: self._certificate(each) for name, each in settings.certificates.items()},
         )
         return KeyVault(entry, args, entry_options(self.stack))
+
+    def _secret(self, settings: SecretSettings) -> SecretArgs:
+        value = self.sections.secret(settings.from_config) if settings.from_config else None
+        return SecretArgs.from_settings(settings, value=value)
+
+    def _certificate(self, settings: CertificateSettings) -> CertificateArgs:
+        if settings.from_config is None:
+            return CertificateArgs.from_settings(settings, self_signed=SelfSigned.from_settings(settings))
+        password_key = settings.password_from_config
+        return CertificateArgs.from_settings(
+            settings,
+            value=self.sections.secret(settings.from_config),
+            password=self.sections.secret(password_key) if password_key else None,
+        )
 
 
 def _outputs(vault: KeyVault, settings: VaultSettings) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The properties of the step that removes from a vault whatever access its stack does not declare."""
+"""The properties of a vault's resources in the plugin. They are stored in state."""
 
 from datetime import datetime
 from typing import Any, Literal, TypeVar
@@ -132,7 +132,7 @@ class VaultObjectState(State):
     """Of a secret's configured value that `generate` has kept, so that undoing the edit writes nothing."""
 
 
-class Rotation(Properties):
+class RotationInputs(Properties):
     """When Key Vault makes a new version of a key by itself."""
 
     after_days: int | None = None
@@ -146,10 +146,10 @@ class VaultKeyInputs(VaultObjectInputs):
     size: int | None = None
     curve: str | None = None
     operations: list[str]
-    rotation: Rotation | None = None
+    rotation: RotationInputs | None = None
 
 
-class Generate(Properties):
+class GenerateInputs(Properties):
     """A random value that the plugin makes and sends to the vault alone."""
 
     length: int = 32
@@ -158,11 +158,11 @@ class Generate(Properties):
 
 class VaultSecretInputs(VaultObjectInputs):
     value: SecretStr | None = None
-    generate: Generate | None = None
+    generate: GenerateInputs | None = None
     content_type: str | None = None
 
 
-class SelfSigned(Properties):
+class SelfSignedInputs(Properties):
     """A certificate that Key Vault issues itself. The subject defaults to the first DNS name."""
 
     dns_names: list[str] = Field(default_factory=list)
@@ -176,7 +176,7 @@ class SelfSigned(Properties):
 
 
 class VaultCertificateInputs(VaultObjectInputs):
-    self_signed: SelfSigned | None = None
+    self_signed: SelfSignedInputs | None = None
     value: SecretStr | None = None
     password: SecretStr | None = None
 

@@ -17,7 +17,12 @@ from keylatch.azure.vault.certificates import ImportableCertificate, read_certif
 from keylatch.azure.vault.client.objects import Certificates, Version
 from keylatch.azure.vault.handlers.base import VaultObjectHandler
 from keylatch.azure.vault.handlers.operation import ObjectOperation
-from keylatch.azure.vault.wire import VAULT_CERTIFICATE, SelfSigned, VaultCertificateInputs, VaultObjectState
+from keylatch.azure.vault.wire import (
+    VAULT_CERTIFICATE,
+    SelfSignedInputs,
+    VaultCertificateInputs,
+    VaultObjectState,
+)
 from keylatch.core.errors import Failure
 from keylatch.provider.values import Change
 from keylatch.provider.waiting import NotYet
@@ -101,7 +106,7 @@ def _is_imported(version: Version, inputs: VaultCertificateInputs) -> bool:
     return bytes(version.thumbprint or b"").hex().upper() == _brought(inputs).thumbprint
 
 
-def _policy(shape: SelfSigned) -> CertificatePolicy:
+def _policy(shape: SelfSignedInputs) -> CertificatePolicy:
     is_rsa = shape.key_type == "RSA"
     action = (
         CertificatePolicyAction.auto_renew if shape.auto_renew else CertificatePolicyAction.email_contacts

@@ -14,7 +14,7 @@ from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
 from keylatch.azure.vault.handlers.operation import ObjectOperation, in_order, newest_marks
 from keylatch.azure.vault.handlers.switch import wrongly_switched
 from keylatch.azure.vault.key_types import default_notice_days, has_outlived
-from keylatch.azure.vault.wire import VAULT_KEY, Rotation, VaultKeyInputs, VaultObjectState
+from keylatch.azure.vault.wire import VAULT_KEY, RotationInputs, VaultKeyInputs, VaultObjectState
 from keylatch.core.errors import Refusal
 from keylatch.core.ownership import OwnershipTags
 from keylatch.provider.values import Change, is_known
@@ -192,7 +192,7 @@ def _policy_for_arm(policy: KeyRotationPolicy) -> Json:
 
 
 def _policy(inputs: VaultKeyInputs) -> KeyRotationPolicy:
-    rotation = inputs.rotation or Rotation()
+    rotation = inputs.rotation or RotationInputs()
 
     def days(count: int | None) -> str | None:
         return None if count is None else f"P{count}D"

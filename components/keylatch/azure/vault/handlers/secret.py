@@ -15,7 +15,7 @@ from keylatch.azure.vault.handlers.secret_values import (
     value_hash,
     was_kept,
 )
-from keylatch.azure.vault.wire import VAULT_SECRET, Generate, VaultObjectState, VaultSecretInputs
+from keylatch.azure.vault.wire import VAULT_SECRET, GenerateInputs, VaultObjectState, VaultSecretInputs
 from keylatch.core.ownership import has_disabled_mark
 from keylatch.provider.values import Change
 
@@ -139,5 +139,5 @@ def _needs_a_new_value(newest: Version, claim: ObjectOperation[VaultSecretInputs
 def _new_value(inputs: VaultSecretInputs) -> str:
     if inputs.value is not None:
         return inputs.value.get_secret_value()
-    generate = inputs.generate or Generate()
+    generate = inputs.generate or GenerateInputs()
     return passwords.generate(generate.length, generate.characters)

@@ -6,7 +6,7 @@ from typing import get_args
 
 from keylatch.azure.vault.client.objects import Version
 from keylatch.azure.vault.handlers.operation import ObjectOperation, newest_marks
-from keylatch.azure.vault.wire import Characters, Generate, VaultObjectState, VaultSecretInputs
+from keylatch.azure.vault.wire import Characters, GenerateInputs, VaultObjectState, VaultSecretInputs
 from keylatch.core.ownership import digest
 
 _LONGEST_GENERATED = 4096
@@ -44,7 +44,7 @@ def value_hash(value: str, state: VaultObjectState) -> str:
 def _recipes_with_generate(inputs: VaultSecretInputs) -> Iterator[str]:
     """Release 0.1.0 put `generate` into the digest too. Trying each form tells the revision apart."""
     revision = {"revision": inputs.revision} if inputs.revision else {}
-    usual = Generate()
+    usual = GenerateInputs()
     if inputs.generate:
         yield digest({**revision, "generate": inputs.generate.model_dump(exclude_defaults=True)})
     for characters in get_args(Characters):

@@ -1,0 +1,198 @@
+"""Each principal's one access policy on a vault, worked out from all the grants that the program makes.
+
+A policy is declared when the program has ended. Its gates are declared at once, and wait for it. A program
+may itself wait for an output that depends on a policy, so a policy does not wait for ever.
+"""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pulumi
+from pulumi_azure_native import keyvault
+
+from keylatch.azure.access.grants import Grant
+from keylatch.azure.access.principal import Principal
+from keylatch.azure.access.wire import ACCESS_POLICY_GATE
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.roles import WRAP_KEY, Permissions
+from keylatch.azure.vault.conflicts import retrying_conflicts
+from keylatch.azure.vault.grants import VaultGrants
+from keylatch.azure.vault.stack_vaults import stack_vaults
+from keylatch.core.component import Component
+from keylatch.core.resources import Gate
+from keylatch.core.review import current_review
+
+_POLICY = "azure-native:keyvault:AccessPolicy"
+_POLL_SECONDS = 0.25
+# A program that has waited this long since its last grant is probably waiting for the policy itself.
+PAUSE_SECONDS = 20.0
+LONGEST_PAUSE_SECONDS = 300.0
+
+
+@dataclass
+class _Policy:
+    principal: Principal
+    permissions: Permissions = field(default_factory=Permissions)
+    protect: bool = False
+    is_final: bool = False
+    final_permissions: pulumi.Output[list[str]] = field(init=False)
+    resource: pulumi.Output[pulumi.Resource] | None = None
+    """None where the vault's owner grants."""
+
+
+class PolicyGrants(VaultGrants):
+    """`after` is what writes to the vault before the first policy does."""
+
+    def __init__(
+        self,
+        vault: Component,
+        vault_id: pulumi.Output[str],
+        after: Sequence[pulumi.Resource] = (),
+        **options: Any,
+    ) -> None:
+        super().__init__(vault, vault_id, **options)
+        self._writes: list[pulumi.Input[pulumi.Resource]] = [*after]
+        self._policies: dict[str, _Policy] = {}
+
+    def record(
+        self, principal: Principal, permissions: Permissions, protect: bool = False
+    ) -> pulumi.Output[pulumi.Resource] | None:
+        self._remember(principal)
+        stack_vaults().policy_grants += 1
+        if principal.name not in self._policies:
+            self._policies[principal.name] = self._start(principal)
+        policy = self._policies[principal.name]
+        needs_protection = protect > policy.protect and not self.external
+        if policy.is_final and (needs_protection or not policy.permissions.covers(permissions)):
+            raise pulumi.RunError(
+                f"{principal.current_name} has one access policy on the vault {self._vault.entry}, and it "
+                "has been written already. Make this grant outside any `apply`, and before the program "
+                "waits for an output."
+            )
+        policy.permissions |= permissions
+        policy.protect |= protect
+        return policy.resource
+
+    def grant(self, principal: Principal, permissions: Permissions, protect: bool = False) -> Grant:
+        self.record(principal, permissions, protect)
+        return self._gate(principal, "gate", self._policies[principal.name].final_permissions)
+
+    def grant_wrap(
+        self, principal: Principal, key: str, after: Sequence[pulumi.Resource], protect: bool
+    ) -> Grant:
+        """A policy covers the vault, but a proof is about one key. So each key has a gate of its own."""
+        self.record(principal, WRAP_KEY.permissions, protect)
+        purpose = f"keys/{key.lower()}/{WRAP_KEY.purpose}"
+        proof = self._proof(principal.name, principal, key)
+        after = () if principal.name in self._ahead else after
+        return self._gate(principal, purpose, WRAP_KEY.permissions.flat(), after, proof)
+
+    def _start(self, principal: Principal) -> _Policy:
+        self._declared.note_policy([principal.object_id])
+        if self._switch and self._switch.takes(principal):
+            self._ahead[principal.name] = self._switch
+        policy = _Policy(principal)
+        policy.final_permissions = pulumi.Output.from_input(self._finalize(policy))
+        if not self.external:
+            # Each write rewrites the vault's whole list, and the provider neither locks nor retries.
+            writes = self._ahead[principal.name].writes if principal.name in self._ahead else self._writes
+            earlier = [*writes]
+            policy.resource = policy.final_permissions.apply(lambda _: self._write(policy, earlier))
+            writes.append(policy.resource)
+            self._put_ahead(principal.name, policy.resource)
+        return policy
+
+    async def _finalize(self, policy: _Policy) -> list[str]:
+        if not await _program_ends(PAUSE_SECONDS):
+            # The rest of the program may grant more. Access that is in use must not end until that is known.
+            is_narrower = not policy.permissions.covers(self._deployed_permissions(policy.principal))
+            if is_narrower and not await _program_ends(LONGEST_PAUSE_SECONDS):
+                raise pulumi.RunError(
+                    f"This edit takes permissions from {policy.principal.current_name} on the vault "
+                    f"{self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
+                    "the program waits for an output. Leave out the part that waits for one `up`."
+                )
+        policy.is_final = True
+        return policy.permissions.flat()
+
+    def _deployed_permissions(self, principal: Principal) -> Permissions:
+        names = map(self._name, (principal.name, *principal.former_names))
+        deployed = next(filter(None, (self._vault.deployed_child(name, _POLICY) for name in names)), None)
+        return Permissions.of(**deployed.inputs["policy"].get("permissions", {}) if deployed else {})
+
+    def _gate(
+        self,
+        principal: Principal,
+        purpose: str,
+        permissions: pulumi.Input[list[str]],
+        after: Sequence[pulumi.Resource] = (),
+        proof: Mapping[str, pulumi.Input[str]] | None = None,
+    ) -> Grant:
+        name, policy = f"{self._name(principal.name)}/{purpose}", self._policies[principal.name].resource
+        if name not in self._gates:
+            inputs = {
+                "scope": self._id_for(principal.name),
+                "principal_id": principal.object_id,
+                "principal_name": principal.name,
+                "permissions": permissions,
+                "external": self.external,
+                "proof": proof,
+            }
+            options = self._vault.child_options(
+                *after,
+                *([] if policy is None else [policy]),
+                provider=azure_plugin(self._vault),
+                formerly=[f"{self._name(former)}/{purpose}" for former in principal.former_names],
+            )
+            self._gates[name] = Gate(ACCESS_POLICY_GATE, name, inputs, options)
+            self._declared.resources.append(self._gates[name])
+            self._put_ahead(principal.name, self._gates[name])
+        return Grant([self._gates[name]])
+
+    def _write(self, policy: _Policy, after: Sequence[pulumi.Input[pulumi.Resource]]) -> pulumi.Resource:
+        principal, permissions = policy.principal, policy.permissions.by_kind()
+        options = self._vault.child_options(*after, formerly=[*map(self._name, principal.former_names)])
+        options = options.merge(self._unless_taken(self._name(principal.name), principal, None))
+        vault_id = self._id_for(principal.name)
+        return keyvault.AccessPolicy(
+            self._name(principal.name),
+            resource_group_name=vault_id.apply(lambda vault_id: vault_id.split("/")[4]),
+            vault_name=vault_id.apply(lambda vault_id: vault_id.rpartition("/")[2]),
+            policy=keyvault.AccessPolicyEntryArgs(
+                tenant_id=azure_plugin(self._vault).selector("tenant_id"),
+                object_id=principal.object_id,
+                permissions=keyvault.PermissionsArgs(
+                    keys=permissions.get("keys"),
+                    secrets=permissions.get("secrets"),
+                    certificates=permissions.get("certificates"),
+                ),
+            ),
+            # An update would add the new principal's policy and leave the old one's in place.
+            opts=retrying_conflicts(options.merge(self._replacement_order(principal))).merge(
+                pulumi.ResourceOptions(protect=policy.protect, replace_on_changes=["policy.objectId"])
+            ),
+        )
+
+    def _name(self, principal_name: str) -> str:
+        return f"{self._prefix}/policy/{principal_name}"
+
+
+async def _program_ends(longest_pause: float) -> bool:
+    """Waits until all grants are known. False if the program pauses for that many seconds first."""
+    review, vaults = current_review(), stack_vaults()
+    ended = asyncio.ensure_future(review.program_end.wait())
+    paused, grants = 0.0, vaults.policy_grants
+    # Counting polls leaves out the time in which the program's own code runs, such as a slow import.
+    while not (await asyncio.wait([ended], timeout=_POLL_SECONDS))[0]:
+        is_busy = review.is_in_the_file or grants != vaults.policy_grants
+        paused, grants = 0.0 if is_busy else paused + _POLL_SECONDS, vaults.policy_grants
+        if paused >= longest_pause:
+            ended.cancel()
+            return False
+    # A program that failed has made only some of its grants.
+    if error := review.program_end.error:
+        raise error
+    await vaults.all_granted()
+    return True
