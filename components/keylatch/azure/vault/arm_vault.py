@@ -11,12 +11,12 @@ from keylatch.azure.resource_group.component import group_and_name, placement_gu
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.conflicts import retrying_conflicts
 from keylatch.azure.vault.spec import FirewallSpec, public_range
-from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_RECOVERY
 from keylatch.core import consent
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.ownership import digest
+from keylatch.core.per_stack import once_per_stack
 from keylatch.core.resources import PluginResource, unprotected, with_dependencies
 
 # Microsoft's "What's new for Azure Key Vault" gives the date.
@@ -149,11 +149,9 @@ def _network_rules(vault: Component, firewall: FirewallSpec | None) -> keyvault.
     )
 
 
+@once_per_stack
 def _warn_of_retiring_api() -> None:
     """The SDK names its API version only in the resource's documentation."""
-    if stack_vaults().has_warned_of_api:
-        return
-    stack_vaults().has_warned_of_api = True
     documentation = "".join(each.__doc__ or "" for each in get_overloads(keyvault.Vault.__init__))
     used = re.search(r"REST API version (\d{4}-\d\d-\d\d)", documentation)
     if used and used[1] < _FIRST_LASTING_API:

@@ -20,6 +20,7 @@ from keylatch.core.guard import Guard
 from keylatch.core.guard_facts import NEW
 from keylatch.core.resources import Gate, waiting_for
 from keylatch.core.review import current_review
+from keylatch.core.sdk_internals import value_of
 
 # Only an identity that waits for the very vault that waits for it takes this long.
 _LONGEST_WAIT_SECONDS = 600
@@ -77,19 +78,19 @@ class AuthorizationSwitch:
         self._is_open = False
         if error := current_review().program_end.error:
             raise error
-        if await self._is_replaced.future():
+        if await value_of(self._is_replaced):
             self._gate()
             return
         stays = f"The vault {self._vault.entry} keeps its `authorization`, because"
         try:
             async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
                 ids = pulumi.Output.all(*(each.object_id for each in self._principals))
-                await asyncio.shield(ids.future())
+                await asyncio.shield(value_of(ids))
         except TimeoutError:
             raise pulumi.RunError(
                 f"{stays} an identity that needs its new grant first waits for the vault. "
                 "Leave that dependency out for one `up`."
             ) from None
         # With `--continue-on-error` or `--target`, the engine answers for a gate that it passed over.
-        if not await self._gate().id.future() and not pulumi.runtime.is_dry_run():
+        if not await value_of(self._gate().id) and not pulumi.runtime.is_dry_run():
             raise pulumi.RunError(f"{stays} not all of its new grants were made. Run a whole `up` again.")

@@ -8,6 +8,7 @@ from keylatch.azure.vault.wire import VAULT_EXCLUSIVE_ACCESS
 from keylatch.core.component import Component
 from keylatch.core.resources import PluginResource, unprotected
 from keylatch.core.review import current_review
+from keylatch.core.sdk_internals import value_of
 
 
 def ledger_of(vault: Component) -> DeclaredAccess:
@@ -26,7 +27,7 @@ def remove_undeclared_access(vault: Component, vault_id: pulumi.Output[str], *, 
 
     async def declare() -> None:
         await vaults.all_granted()
-        vaults.access_on(vault).vault_id = (await vault_id.future() or "").lower()
+        vaults.access_on(vault).vault_id = (await value_of(vault_id) or "").lower()
         accesses = vaults.access_on_same_vault(vault)
         for access in accesses:
             access.is_closed = True

@@ -24,6 +24,7 @@ from keylatch.core.guard import Guard
 from keylatch.core.guard_facts import NEW
 from keylatch.core.resources import unprotected, waiting_for
 from keylatch.core.review import current_review
+from keylatch.core.sdk_internals import value_of
 from keylatch.core.state import Deployed
 
 FORMER_KEY = "keylatch:azure:FormerKey"
@@ -107,7 +108,7 @@ class FormerKeys:
     def options(self) -> pulumi.ResourceOptions:
         """The record comes first, so that a run that fails after the switch has not forgotten the old key."""
         recorded = pulumi.Output.all(*(record.urn for record, _ in self._records))
-        return waiting_for(recorded.future()) if self._records else pulumi.ResourceOptions()
+        return waiting_for(value_of(recorded)) if self._records else pulumi.ResourceOptions()
 
     def watch(self, resource: pulumi.CustomResource) -> None:
         # To the next whole minute, which is what a refusal shows.
@@ -149,7 +150,7 @@ class FormerKeys:
             return None
         vault = self._vault_of(use)
         key = vault.key_named(use.key_name) if vault else None
-        if vault is None or await vault.expected_name.future() != use.vault_name:
+        if vault is None or await value_of(vault.expected_name) != use.vault_name:
             harm = "deletes or replaces the vault"
         elif key is None or key.is_switched_off:
             harm = "disables the key" if key else "deletes the key"
@@ -161,7 +162,7 @@ class FormerKeys:
         return await self._refusal(use, until, harm)
 
     async def _refusal(self, use: _Use, until: datetime | None, harm: str) -> str | None:
-        if await self._guard.unless_replaced(self._guard.deployed_id).future() == NEW:
+        if await value_of(self._guard.unless_replaced(self._guard.deployed_id)) == NEW:
             return None
         hours = f"{self._period / timedelta(hours=1):g} hours"
         when = (

@@ -16,6 +16,7 @@ from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.core.component import Component
 from keylatch.core.resources import Gate, waiting_for
 from keylatch.core.review import current_review
+from keylatch.core.sdk_internals import value_of
 
 
 class VaultGrants:
@@ -71,7 +72,7 @@ class VaultGrants:
             return pulumi.ResourceOptions()
 
         async def check() -> None:
-            principal_id = await pulumi.Output.from_input(principal.object_id).future()
+            principal_id = await value_of(pulumi.Output.from_input(principal.object_id))
             if principal_id is None:
                 return
             wanted = FindGrantArguments(

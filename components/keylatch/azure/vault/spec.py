@@ -1,7 +1,6 @@
 """A vault, with its firewall, private endpoint and access policies."""
 
 from collections.abc import Iterable, Mapping
-from ipaddress import IPv4Interface
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -21,6 +20,7 @@ from keylatch.azure.vault.object_spec import (
     SecretSpec,
 )
 from keylatch.core import names
+from keylatch.core.cidrs import public_rule
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import Ref, named
 from keylatch.core.findings import KeyPath
@@ -30,7 +30,6 @@ from keylatch.core.validation import ValidationContext
 from keylatch.rules.subnet_uses import PRIVATE_ENDPOINTS, VAULT_FIREWALL
 from keylatch.stack.model import Settings, StackContext, entries
 
-_PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8")
 _MOST_IP_RULES = 1000
 _MOST_SUBNET_RULES = 200
 _MOST_POLICIES = 1024
@@ -38,18 +37,7 @@ _MOST_POLICIES = 1024
 
 def public_range(text: str) -> str:
     """In the form that ARM stores."""
-    try:
-        typed = IPv4Interface(text)
-    except ValueError:
-        raise Refusal(
-            f"{names.shown(text)} is not a valid IPv4 address or range. "
-            "Write it like 20.1.2.3 or 20.1.2.0/24."
-        ) from None
-    if typed.ip != typed.network.network_address:
-        raise Refusal(f"{text!r} has two readings. Write {typed.ip} for one address, or {typed.network}.")
-    if any(typed.network.subnet_of(IPv4Interface(private).network) for private in _PRIVATE_RANGES):
-        raise Refusal(f"{text!r} is private, and Key Vault takes public addresses only. Use `allowSubnets`.")
-    return str(typed.network)
+    return str(public_rule(text))
 
 
 def _zone(text: str) -> str:

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import pulumi
 
 from keylatch.azure.roles import Permissions
 from keylatch.core.component import Component
-from keylatch.core.review import Review, current_review
+from keylatch.core.per_stack import once_per_stack
+from keylatch.core.review import current_review
 
 PrincipalIds = pulumi.Input[Sequence[pulumi.Input[str]]]
 
@@ -53,7 +53,6 @@ class StackVaults:
     """Steps that may still grant once the program has ended."""
     policy_grants: int = 0
     """How many grants the program has asked for so far, on vaults with access policies."""
-    has_warned_of_api: bool = False
 
     def access_on(self, vault: Component) -> DeclaredAccess:
         return self.declared.setdefault(vault, DeclaredAccess(vault.pulumi_resource_name))
@@ -69,9 +68,6 @@ class StackVaults:
         await asyncio.gather(*self.last_grants)
 
 
-# By stack, because tests run many programs in one process.
-_vaults: WeakKeyDictionary[Review, StackVaults] = WeakKeyDictionary()
-
-
+@once_per_stack
 def stack_vaults() -> StackVaults:
-    return _vaults.setdefault(current_review(), StackVaults())
+    return StackVaults()
