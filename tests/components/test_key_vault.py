@@ -236,19 +236,22 @@ def test_each_run_warns_while_the_installed_api_version_is_due_to_retire():
     [
         ({"entry": "a-name-of-seventeen"}, "a-name-of-seventeen"),
         ({"name": "under_score"}, "under_score"),
-        ({"recover": True}, "needs the `name`"),
-        ({"access_policies": [AccessPolicy(ALICE, PRESETS["reader"])]}, "RBAC vault ignores access policies"),
+        ({"recover": True}, "Add `name`"),
+        ({"access_policies": [AccessPolicy(ALICE, PRESETS["reader"])]}, "uses RBAC ignores these"),
         ({"keys": {"a_b": KeyArgs()}}, "a_b"),
         ({"keys": {"k": KeyArgs(type="RSA-HSM")}}, "premium"),
         ({"keys": {"k": KeyArgs(curve="P-256")}}, "RSA key has no curve"),
         ({"keys": {"k": KeyArgs(type="EC", size=2048)}}, "EC key has no size"),
-        ({"keys": {"k": KeyArgs(expires=datetime(2030, 1, 1))}}, "no time zone"),  # noqa: DTZ001
-        ({"keys": {"k": KeyArgs(rotation=Rotation(before_expiry_days=30))}}, "would never rotate"),
-        ({"keys": {"k": KeyArgs(), "K": KeyArgs()}}, "key k has this name already"),
-        ({"secrets": {"tls": GENERATED}}, "secret tls has this name already"),
-        ({"secrets": {"s": SecretArgs()}}, "exactly one of `value` and `generate`"),
-        ({"certificates": {"c": CertificateArgs()}}, "exactly one of `value` and `self_signed`"),
-        ({"certificates": {"c": CertificateArgs(self_signed=SelfSigned())}}, "`subject` or `dns_names`"),
+        ({"keys": {"k": {"expires": datetime(2030, 1, 1)}}}, "no time zone"),  # noqa: DTZ001
+        (
+            {"keys": {"k": KeyArgs(rotation=Rotation(before_expiry_days=30, expires_after_days=90))}},
+            "would never rotate",
+        ),
+        ({"keys": {"k": KeyArgs(), "K": KeyArgs()}}, "differ only in case"),
+        ({"secrets": {"tls": GENERATED}}, "also occupies the secret"),
+        ({"secrets": {"s": {}}}, "exactly one of: `value`, `generate`"),
+        ({"certificates": {"c": {}}}, "exactly one of: `value`, `self_signed`"),
+        ({"certificates": {"c": CertificateArgs(self_signed=SelfSigned())}}, "`dns_names` or a `subject`"),
         ({"use": lambda vault, _: vault.key("disk")}, r"no key disk\. Did you mean 'disks'\?"),
     ],
 )

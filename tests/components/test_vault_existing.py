@@ -3,7 +3,6 @@ import pytest
 
 from keylatch.azure.base.mocks import SUBSCRIPTION_ID
 from keylatch.azure.vault.existing import ExistingVault, ExistingVaultArgs
-from keylatch.core.references import ObjectKind
 from keylatch.testing import deploy
 from tests.support.mocked_vault import ALICE, consume
 
@@ -57,19 +56,19 @@ def test_a_keys_version_is_pinned_once():
 
 def test_a_given_version_is_known_at_preview_and_still_waits():
     stack = deploy_existing(
-        lambda vault: consume(vault.object(ObjectKind.KEY, "disks", "abc123").grant_wrap(ALICE).id),
+        lambda vault: consume(vault.key("disks", version="ab" * 16).grant_wrap(ALICE).id),
         preview=True,
     )
     assert stack.resources("VaultKeyVersion") == []
-    stack.resource("consumer").assert_inputs(value="https://shared.vault.azure.net/keys/disks/abc123")
+    stack.resource("consumer").assert_inputs(value=f"https://shared.vault.azure.net/keys/disks/{'ab' * 16}")
     stack.resource("consumer").assert_waits_for(stack.resource(kind="RoleGate"))
 
 
 @pytest.mark.parametrize(
     ("args", "sentence"),
     [
-        ({"vault": THEIRS, "rbac": False}, "another subscription.*grants: external"),
-        ({"use": lambda vault: vault.secret("db").id}, "Use `versionless_id`"),
+        ({"vault": THEIRS, "rbac": False}, "another subscription.*external_grants=True"),
+        ({"use": lambda vault: vault.secret("db").id}, "use `versionless_id`"),
     ],
 )
 def test_what_cannot_work_is_refused_at_preview(args, sentence):

@@ -166,7 +166,6 @@ def test_a_principal_has_one_policy_with_all_that_it_was_given():
         authorization="accessPolicies",
         readers=[ALICE],
         access_policies=[AccessPolicy(ALICE, Permissions.of(certificates=["LIST"]))],
-        planned_permissions={ALICE.name: Permissions.of(keys=["get", "wrapKey", "unwrapKey"])},
     )
     policy = stack.resource(kind="AccessPolicy")
     assert policy.inputs["policy"]["permissions"] == {
@@ -194,14 +193,13 @@ def test_a_grant_that_encryption_rests_on_is_protected_and_its_gate_is_not(autho
     assert [each.kind for each in stack.resources() if each.protect] in (["RoleAssignment"], ["AccessPolicy"])
 
 
-@both_models
-def test_protection_that_comes_too_late_is_refused(authorization):
+def test_a_roles_protection_that_comes_too_late_is_refused():
     def use(vault, web):
         vault.key("disks").grant_wrap(web)
         vault.key("disks").grant_wrap(web, protect=True)
 
     with pytest.raises(pulumi.RunError, match="Ask for the protected one first"):
-        deploy_vault(use, authorization=authorization)
+        deploy_vault(use)
 
 
 @both_models
@@ -221,12 +219,7 @@ def test_another_known_as_aliases_its_grant_and_gate(authorization):
     ("use", "args", "sentence"),
     [
         (lambda vault, web: vault.secret("db").grant_wrap(web), {}, "A secret cannot be granted for wrap"),
-        (GRANTS["wrap"], {"keys": {"disks": KeyArgs(type="EC")}}, "lack wrapKey, unwrapKey"),
-        (
-            lambda vault, web: (GRANTS["wrap"](vault, web), GRANTS["sign"](vault, web)),
-            {"authorization": "accessPolicies"},
-            "web already has its one access policy.*planned_permissions",
-        ),
+        (GRANTS["wrap"], {"keys": {"disks": KeyArgs(type="EC")}}, "cannot wrap: it allows only sign, verify"),
         (
             lambda vault, web: [
                 GRANTS["wrap"](vault, who) for who in (web, Principal("web", ALICE.object_id))
