@@ -43,7 +43,9 @@ def test_the_stack_file_and_python_get_the_same_answer(consumer, key, said):
     needs, section = consumer
     dates = {"expires": key.expires, "notBefore": key.not_before}
     settings = {name: date.isoformat() for name, date in dates.items() if date}
-    settings |= {"rotation": key.rotation.model_dump(by_alias=True, exclude_none=True)} if key.rotation else {}
+    settings |= (
+        {"rotation": key.rotation.model_dump(by_alias=True, exclude_none=True)} if key.rotation else {}
+    )
     mistakes = mistakes_in({"vaults": {"app": {"keys": {"data": settings}}}, **section})
 
     def program():
