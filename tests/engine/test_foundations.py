@@ -188,7 +188,7 @@ def test_a_subnet_in_use_keeps_its_range_and_a_network_its_name(make_sandbox, ma
     project.up()
 
     for edit, reason in (
-        ({"prefix": "10.1.0.0/23"}, "its range changes from 10.1.0.0/24 to 10.1.0.0/23"),
+        ({"prefix": "10.1.0.0/23"}, "`address_prefix` changes from 10.1.0.0/24 to 10.1.0.0/23"),
         ({"name": "hub"}, "This edit would replace the network net"),
     ):
         project.write_program(program.format(**first | edit))
