@@ -92,7 +92,10 @@ def test_a_repository_is_taken_as_people_copy_it(typed, subject, name):
     [
         (["--repo", "acme/*", "-y"], "no GitHub repository"),
         (["--repo", "acme@12/infra", "-y"], "no GitHub repository"),
-        (["--repo", "https://hunter2@github.com/acme/infra", "-y"], "This URL is no GitHub repository"),
+        (
+            ["--repo", "https://hunter2@github.com/acme/infra", "-y"],
+            "This URL is not a valid GitHub repository",
+        ),
         (["--repo", "acme/infra"], "Add --yes"),
         (["--stack", "dev-preview", "-y"], "cannot name GitHub environments"),
     ],

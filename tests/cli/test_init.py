@@ -92,7 +92,7 @@ def test_what_github_could_not_run_is_warned_of(tmp_path):
         ([], "Nothing records where Keylatch was installed from"),
         (["--source", "keylatch"], "no wheel or checkout"),
         (["--source", "keylatch-0.1.0-py3-none-any.whl"], "no wheel or checkout"),
-        (["--source", "git+https://marked@github.com/acme/keylatch"], "holds a credential"),
+        (["--source", "git+https://marked@github.com/acme/keylatch"], "contains a credential"),
         (["--source", "git+http://example.com/keylatch"], "cannot be installed from that URL"),
         (["--source", f"{GIT}\nother"], "cannot be installed from that URL"),
         (["--source", GIT, "--name", "a: b"], "cannot be named 'a: b'"),

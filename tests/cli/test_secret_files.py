@@ -70,7 +70,7 @@ def test_forms_with_one_reading_are_read(file_format, text, values):
         ("env", "A=hunter2" + "ß" * 12800, "line 1: The value is larger than the 25 KB"),
         ("env", "A=1\r\nB=hunter2" + " " * 900_000 + "x", "line 2: It has more than 500 blanks"),
         ("env", "# hunter2", "holds 0 secrets"),
-        ("env", "".join(f"A{n}=hunter2\n" for n in range(60_000)), "holds more than 1000 secrets"),
+        ("env", "".join(f"A{n}=hunter2\n" for n in range(60_000)), "contains more than 1000 secrets"),
         ("env", "A=hunter2\n" + "#" * MOST_FILE_BYTES, "larger than 1 MB"),
         ("env", f"A={LINE}\nhunter2==", "line 2: This may be the rest of a value"),
         ("env", f"A={LINE}\n\n  HUNTER2=\nB=1", "line 3: This may be the rest of a value"),

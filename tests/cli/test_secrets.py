@@ -201,7 +201,7 @@ def test_a_stack_names_its_vaults_and_nothing_else_is_guessed(team, tmp_path):
     assert get("one").stdout == get("two", "-v", "app").stdout == get("two", "-v", URL).stdout == "1"
     assert "needs --vault. Use one of: app, ops." in get("two").stderr
     assert "has no vault 'team'" in get("two", "-v", "team").stderr
-    assert "This URL is no vault's" in get("two", "-v", f"{URL}.example").stderr
+    assert "not a valid vault URL" in get("two", "-v", f"{URL}.example").stderr
 
 
 def test_run_gives_back_the_variables_that_were_loaded_and_writes_nothing(team, tmp_path):

@@ -42,11 +42,11 @@ def test_a_preview_as_people_save_it_gives_the_clean_one_s_comment(content):
     ("content", "cause"),
     [
         (b"", "is empty"),
-        (b"Previewing update (dev):\n + pulumi:pulumi:Stack", "holds no JSON object"),
+        (b"Previewing update (dev):\n + pulumi:pulumi:Stack", "contains no JSON object"),
         (CLEAN[:-40], "cut short at line"),
         (b'{"sequence": 0, "preludeEvent": {}}\n{"sequence": 1}', "has no steps"),
         (b'{"version": 3, "deployment": {}}', "has no steps"),
-        (b'{"steps": [{"op": ["marked"], "urn": ""}]}', "steps.0.op has another form"),
+        (b'{"steps": [{"op": ["marked"], "urn": ""}]}', "steps.0.op has an unexpected type"),
         (b'{"steps": ' + b"[" * 100_000, "nested too deeply"),
         (b'{"steps": ' + b"1" * 5000 + b"}", "too long to read"),
     ],

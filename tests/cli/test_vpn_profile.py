@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from keylatch.cli.vpn_profiles import profile_in
+from keylatch.cli.vpn_profile import profile_in
 from keylatch.core.errors import Failure
 from tests.support.commands import keylatch
 from tests.support.postgres import gateway_body
@@ -56,7 +56,7 @@ def test_a_gateway_that_has_no_profile_fails_with_the_reason(sandbox):
     sandbox.azure.arm("PUT", gateway, body)
     result = keylatch(sandbox, "vpn-profile", "--gateway", gateway, "-o", "-")
     assert result.exit_code == 1
-    assert "takes no Entra sign-in" in result.stderr
+    assert "does not use Entra sign-in" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_the_profile_is_found_under_either_of_its_names():
         return packed.getvalue()
 
     assert profile_in(package("AzureVPN/azurevpnconfig_aad.xml")) == b"profile"
-    with pytest.raises(Failure, match="holds no profile"):
+    with pytest.raises(Failure, match="contains no profile"):
         profile_in(package("Generic\\VpnSettings.xml"))
-    with pytest.raises(Failure, match="no zip file"):
+    with pytest.raises(Failure, match="not a valid zip file"):
         profile_in(b"<html>")

@@ -1,5 +1,7 @@
 """Nothing that holds keys or data is deleted until `keylatch:allowDelete` names it."""
 
+from datetime import UTC, datetime
+
 import pulumi
 import pytest
 
@@ -30,6 +32,27 @@ def test_a_file_that_builds_nothing_is_refused_with_all_that_it_would_lose():
     entries = [path for path in listed if path.count("/") == 1]
     assert said.endswith(f"\n  keylatch:allowDelete: [{', '.join(entries)}]")
     assert after(first, consenting(PLACES, *entries)).resources() == []
+
+
+def test_the_history_remembers_what_can_be_recovered_and_until_when():
+    config = PLACES | {
+        "vaults": {"app": {"softDeleteRetentionDays": 7}},
+        "logWorkspaces": {"logs": {}},
+        "kmsKeys": {"ledger": {"aliases": ["books"], "multiRegion": True, "replicas": ["us-west-2"]}},
+    }
+    first = deploy(config)
+    kept = PLACES | {"kmsKeys": {"other": {}}}
+    second = after(first, consenting(kept, "vaults/app", "logWorkspaces/logs", "kmsKeys/ledger"))
+
+    def days_left(deletion):
+        return round((datetime.fromisoformat(deletion["until"]) - datetime.now(UTC)).total_seconds() / 86400)
+
+    deletions = second.resource("history").inputs["deletions"]
+    assert {each["address"]: (each["names"], days_left(each)) for each in deletions} == {
+        first.resource("app", kind="Vault").id: (["app"], 7),
+        first.resource("ledger", kind="Key").outputs["arn"]: (["ledger", "alias/books"], 30),
+        first.resources("ReplicaKey")[0].outputs["arn"]: ([], 30),
+    }
 
 
 def test_consent_covers_what_is_under_it_and_nothing_beside_it():

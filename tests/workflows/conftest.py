@@ -1,7 +1,6 @@
 import pytest
 
-from keylatch.cli.starter.files import project_files
-from keylatch.cli.starter.source import Source
+from keylatch.cli.starter.files import Source, project_files
 from tests.support.github import GitHub
 
 

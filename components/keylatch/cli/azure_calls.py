@@ -15,7 +15,7 @@ from keylatch.provider.waiting import NotYet
 from keylatch.stack.config import Config
 
 CLOSED = ("ForbiddenByFirewall", "ForbiddenByConnection")
-"""What a vault answers to a machine that it turns away, whoever signs in."""
+"""The error codes of a vault whose firewall blocks this machine, whoever signs in."""
 
 # azure-identity logs each failure as well as raising it.
 logging.getLogger("azure").addHandler(logging.NullHandler())
@@ -25,7 +25,7 @@ class AzureCalls(Calls, AzureWorker):
     """`azure` is the session."""
 
     def __init__(self, config: Config | None = None) -> None:
-        """A stack's `azure-native:*` keys beat the ARM_* variables, which beat the Azure CLI's sign-in."""
+        """A stack's `azure-native:*` keys override ARM_* variables, which override the Azure CLI."""
         super().__init__(_selectors(config) if config else {})
         in_file = config.values.get("azure-native:location") if config else None
         self.location = in_file or os.environ.get("ARM_LOCATION", "")

@@ -1,4 +1,4 @@
-"""The plugin's wait loop and its reading of errors, with the patience of someone at a terminal."""
+"""The plugin's wait loop and error handling, with short retries that suit a command at a terminal."""
 
 import copy
 from collections.abc import Mapping
@@ -15,10 +15,10 @@ T = TypeVar("T")
 
 
 class Calls(Worker):
-    """`attempt` and `until` try again after an error that may pass, and raise `Failure` after any other."""
+    """`attempt` and `until` retry after a transient error, and raise `Failure` after any other."""
 
     patience = 15.0
-    """Seconds for which such an error is tried again."""
+    """For how many seconds a transient error is retried."""
 
     def __init__(self, selectors: Mapping[str, Any]) -> None:
         super().__init__(Operation("", Sessions(selectors), Waiter(Timing(), _show), _show))

@@ -6,7 +6,7 @@ import pkgutil
 import click
 
 from keylatch.cli import commands
-from keylatch.cli.stack_names import complete_stack_names
+from keylatch.cli.stack_options import complete_stack_names
 from keylatch.core import names
 from keylatch.core.errors import Failure, Refusal
 
@@ -15,7 +15,7 @@ BAD_INPUT = 2
 
 
 class _Commands(click.Group):
-    """Loads a command's module only when it is asked for, so that none pays for another's imports."""
+    """Loads a command's module only when it is asked for, so that each command starts quickly."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__))

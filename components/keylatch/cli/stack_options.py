@@ -1,10 +1,14 @@
-"""The options with which a command is pointed at a stack."""
+"""The options that choose a stack, and the shell's completion of its name."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
+from click.types import StringParamType
+
+from keylatch.core.errors import Refusal
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
@@ -29,3 +33,24 @@ def stack_options(*, required: bool = True) -> Callable[[CommandT], CommandT]:
         help="The stack: dev means Pulumi.dev.yaml.",
     )
     return lambda command: stack(folder_option(command))
+
+
+class _StackName(StringParamType):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from keylatch.stack.stack_file import ProjectFile
+
+        try:
+            stacks = ProjectFile.at(Path.cwd()).stack_files
+        except Refusal:
+            return []
+        return [CompletionItem(stack) for stack in sorted(stacks) if stack.startswith(incomplete)]
+
+
+def complete_stack_names(command: click.Command) -> None:
+    for parameter in command.params:
+        if "--stack" in parameter.opts and parameter.type is click.STRING:
+            parameter.type = _StackName()
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        complete_stack_names(inner)

@@ -1,4 +1,4 @@
-"""What a stack declares, and what the user's own Pulumi CLI says that it holds. Secrets stay masked."""
+"""What a stack declares, and its state as the user's Pulumi CLI reads it. Secrets stay masked."""
 
 import json
 import os
@@ -22,7 +22,7 @@ def declared_stack(config: Config) -> Stack:
 
 
 def engine_for(folder: Path, stack: str) -> Engine:
-    # The virtual environment may hold the CLI without being activated.
+    # The virtual environment may contain the CLI without being activated.
     path = os.pathsep.join((os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")))
     if shutil.which("pulumi", path=path) is None:
         raise Failure("The Pulumi CLI is not on PATH. Install it: https://www.pulumi.com/docs/install/")

@@ -1,1 +1,1 @@
-"""What `keylatch bootstrap` is made of: a small Pulumi project of its own, and the steps around it."""
+"""The parts of `keylatch bootstrap`: a small Pulumi project of its own, and the steps around it."""

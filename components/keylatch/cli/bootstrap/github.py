@@ -26,9 +26,11 @@ class Repository:
             .removesuffix(".git")
         )
         if not _REPOSITORY.fullmatch(text):
-            # Not echoed if it is a URL, which may hold a token.
+            # Not echoed if it is a URL, which may contain a token.
             subject = "This URL" if "://" in text else shown(typed)
-            raise Refusal(f"{subject} is no GitHub repository. Write OWNER/NAME, or OWNER@ID/NAME@ID.")
+            raise Refusal(
+                f"{subject} is not a valid GitHub repository. Write OWNER/NAME, or OWNER@ID/NAME@ID."
+            )
         return cls(text)
 
     @property

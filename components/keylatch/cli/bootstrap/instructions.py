@@ -1,4 +1,4 @@
-"""The lines that follow a bootstrap. They are a shell script: all else in them is a comment."""
+"""The commands to run after a bootstrap, as a shell script with its explanations in comments."""
 
 import shlex
 import textwrap
@@ -103,7 +103,7 @@ class Instructions:
         if closed := [entry for entry, each in self.stack[VAULTS].items() if each.authorization != "rbac"]:
             previewer = self.result.pipelines["previewer"].principal_id
             yield _comment(
-                f"Roles do not open {', '.join(closed)}. For drift checks, add to their accessPolicies:"
+                f"Roles give no access to {', '.join(closed)}. For drift checks, add to their accessPolicies:"
             )
             yield f"#     - {{principal: {{id: {previewer}, type: ServicePrincipal}}, preset: reader}}"
 

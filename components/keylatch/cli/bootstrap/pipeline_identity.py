@@ -40,7 +40,7 @@ class PipelineIdentity(Component):
         )
         self.principal, self.client_id = identity.principal, identity.client_id
 
-        # Azure turns away parallel writes to one identity's credentials.
+        # Azure rejects parallel writes to one identity's credentials.
         written: list[pulumi.Resource] = []
         for number, subject in enumerate(args.subjects, 1):
             credential = managedidentity.FederatedIdentityCredential(

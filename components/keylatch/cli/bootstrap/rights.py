@@ -5,8 +5,7 @@ Role ids: "Azure built-in roles" in Microsoft's RBAC documentation.
 
 from typing import Any
 
-from keylatch.azure import roles as vault_access
-from keylatch.azure.roles import Role, RoleUse
+from keylatch.azure.roles import READER, Role, RoleUse
 
 _GROUPS = "Microsoft.Resources/subscriptions/resourceGroups"
 
@@ -35,7 +34,7 @@ ON_SUBSCRIPTION = {
         ),
         # A refresh lists the versions of keys, secrets and certificates. This role shows no secret's value.
         RoleUse(
-            vault_access.READER,
+            READER,
             "may-list",
             data_actions=("Microsoft.KeyVault/vaults/secrets/readMetadata/action",),
         ),

@@ -66,7 +66,7 @@ class Bootstrap:
         return result
 
     def _find_state(self) -> tuple[str, Resources]:
-        """An unfinished first run's, or else the one in the storage."""
+        """The local state of an unfinished first run, or else the state in the storage account."""
         workspace, arm = self._workspace, self._calls.azure.arm
         local = workspace.resources(workspace.local_backend)
         if local or not self._calls.attempt(
@@ -95,7 +95,8 @@ class Bootstrap:
         )
         raise Failure(
             f"The resource group {self._group} exists, and holds no state of a finished bootstrap. Run this "
-            f"again where it was begun. If that is lost, and no stack uses the group: {removal}"
+            "again in the folder where it began. "
+            f"If that folder is lost, and no stack uses the group: {removal}"
         )
 
     def _plan(
@@ -105,7 +106,9 @@ class Bootstrap:
         if not (named := repository.in_tokens if repository else earlier and earlier.plan.repository):
             raise Refusal("Name the GitHub repository whose workflows will deploy: --repo OWNER/NAME.")
         if not (location := earlier.plan.location if earlier else self._calls.location):
-            raise Refusal("The state needs a place in Azure. Set `azure-native:location`, or ARM_LOCATION.")
+            raise Refusal(
+                "The state's storage needs an Azure location. Set `azure-native:location`, or ARM_LOCATION."
+            )
         people = {each.id.lower(): each.type for each in self.stack[DEPLOYERS]}
         people[self.caller.object_id] = "User" if self.caller.type == "User" else "ServicePrincipal"
         # The stack lists its pipeline among the deployers, and Azure refuses the same grant twice.
@@ -122,7 +125,7 @@ class Bootstrap:
             people=people,
             uses_aws=aws is not None,
             aws_region=aws.selectors.region if aws else None,
-            github_provider=_others_provider(aws, resources) if aws else None,
+            github_provider=_existing_github_provider(aws, resources) if aws else None,
         )
 
     def _settings(self, plan: Plan) -> dict[str, str]:
@@ -170,7 +173,7 @@ class Bootstrap:
         return variables
 
 
-def _others_provider(calls: AwsCalls, resources: Resources) -> str | None:
+def _existing_github_provider(calls: AwsCalls, resources: Resources) -> str | None:
     """The account's OIDC provider for GitHub, unless there is none or it is this project's own."""
     listed = calls.attempt("the OIDC providers", lambda: calls.aws.iam().list_open_id_connect_providers())
     arns = (each["Arn"] for each in listed["OpenIDConnectProviderList"])
@@ -183,7 +186,7 @@ def _others_provider(calls: AwsCalls, resources: Resources) -> str | None:
     )
     if github.AWS_AUDIENCE not in found["ClientIDList"]:
         raise Failure(
-            f"{arn} does not take the audience {github.AWS_AUDIENCE}. Have its owner run: aws iam "
+            f"{arn} does not accept the audience {github.AWS_AUDIENCE}. Have its owner run: aws iam "
             f"add-client-id-to-open-id-connect-provider --open-id-connect-provider-arn {arn} "
             f"--client-id {github.AWS_AUDIENCE}"
         )

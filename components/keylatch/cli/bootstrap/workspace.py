@@ -19,7 +19,7 @@ from keylatch.cli.rehearsal.project import link_virtualenv
 from keylatch.cli.stack_state import deployment_in, engine_for
 from keylatch.core.errors import Failure
 
-# Each would make Pulumi open the storage in another way than through Entra, or the secrets in another way.
+# With these, Pulumi would open the storage without Entra, or read another passphrase.
 _UNSET = ("AZURE_STORAGE_", "PULUMI_CONFIG_PASSPHRASE")
 
 
@@ -47,7 +47,7 @@ class Workspace:
         self._open(backend)
 
     def run(self, backend: str, *arguments: str) -> bool:
-        """With Pulumi's own display and question, on stderr. True if it went through."""
+        """With Pulumi's own display and prompt, on stderr. True if it succeeded."""
         engine = self._at(backend)
         command = ["pulumi", *arguments, "--stack", self._stack, "--parallel", PARALLEL, "--suppress-outputs"]
         # A terminal sends Ctrl-C to Pulumi too, which must have time to save its state.

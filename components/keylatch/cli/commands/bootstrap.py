@@ -44,7 +44,7 @@ def command(
     """Set up what a stack needs before its first `up`, and print the lines that connect them.
 
     Makes storage for its state, a key for its secrets, and two identities for GitHub Actions in each cloud
-    that it uses: one deploys, one previews. It takes an Owner of the subscription, and is safe to run again.
+    that it uses: one deploys, one previews. You must be an Owner of the subscription. It is safe to rerun.
 
     \b
     Examples:
@@ -64,11 +64,13 @@ def command(
             "underscores and periods, and end in neither -preview nor -drift."
         )
     if not (yes or preview or sys.stdin.isatty()):
-        raise Refusal("There is no terminal to ask on. Add --yes, or --preview to look first.")
+        raise Refusal(
+            "There is no terminal on which to ask for confirmation. Add --yes, or --preview to look first."
+        )
     if any(key.startswith("aws:assumeRole") for key in config.values):
         click.echo(
-            "warning: The stack assumes an AWS role, which the pipelines' roles get no right to: the "
-            "previewer could deploy with it. For the workflows to work, remove it from the stack file "
+            "warning: The stack assumes an AWS role, which the pipelines may not assume, because the "
+            "previewer could then deploy. For the workflows to work, remove it from the stack file "
             "and assume it through AWS_PROFILE.",
             err=True,
         )

@@ -8,7 +8,7 @@ import click
 
 from keylatch.core.errors import Failure, Refusal
 
-# The name is also the namespace of the stack file's keys, which these have taken.
+# The name is also the namespace of the stack file's keys, and these namespaces are in use.
 _RESERVED = ("aws", "azure-native", "keylatch", "pulumi")
 _NOT_TEXT_IN_YAML = ("true", "false", "null", "yes", "no", "on", "off")
 
@@ -32,8 +32,7 @@ def command(folder: Path, name: str | None, source: str | None) -> None:
       keylatch init infra
       keylatch init . --name shop --source git+https://github.com/OWNER/keylatch@TAG
     """
-    from keylatch.cli.starter.files import project_files
-    from keylatch.cli.starter.source import Source
+    from keylatch.cli.starter.files import Source, project_files
 
     origin = Source.installed() if source is None else Source.at(source)
     for path, content in project_files(_project_name(folder, name), origin).items():
@@ -70,7 +69,7 @@ def _project_name(folder: Path, asked: str | None) -> str:
 
 
 def _create(path: Path, content: bytes) -> bool:
-    """False if something is there already, even a link that leads nowhere."""
+    """False if something is there already, even a broken link."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -79,5 +78,5 @@ def _create(path: Path, content: bytes) -> bool:
         except FileExistsError:
             return False
     except OSError as error:
-        raise Failure(f"Cannot write {path}: {error.strerror}. Put that right and run this again.") from None
+        raise Failure(f"Cannot write {path}: {error.strerror}. Fix that and run this again.") from None
     return True

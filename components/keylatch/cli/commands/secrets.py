@@ -99,7 +99,7 @@ def get(name: str, vault: str | None, stack: str | None, folder: Path, version: 
     click.echo(value.encode(), nl=sys.stdout.isatty())
 
 
-# What is left over may be a value, which click's own error would repeat.
+# An extra argument may be a secret value, which click's own error would print.
 @command.command("set", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 @click.argument("name")
 @_vault_options
@@ -237,7 +237,7 @@ def run(
       keylatch secrets run --stack dev -- ./manage.py migrate
       keylatch secrets run --stack dev --secret PGPASSWORD=db-password -- psql
     """
-    from keylatch.cli.secrets.running import become, find_program, parse_choice, variables_of
+    from keylatch.cli.secrets.running import exec_with_secrets, find_program, parse_choice, variables_of
 
     program, choices = find_program(words[0]), [*map(parse_choice, chosen)]
-    become(program, words, variables_of(_store(vault, stack, folder), choices))
+    exec_with_secrets(program, words, variables_of(_store(vault, stack, folder), choices))

@@ -24,7 +24,7 @@ from keylatch.core.errors import Failure, Refusal
 def command(stack: str | None, folder: Path, gateway: str | None, output: Path, force: bool) -> None:
     """Download the profile that the Azure VPN Client imports.
 
-    One profile serves every user, since each signs in with Microsoft Entra. It holds the gateway's
+    One profile serves every user, since each signs in with Microsoft Entra. It contains the gateway's
     shared TLS key, so keep it out of version control.
 
     \b
@@ -58,13 +58,13 @@ def _check_output(output: Path, *, force: bool) -> None:
     if not output.parent.is_dir():
         raise Refusal(f"There is no folder {output.parent}. Make it, or give another --output.")
     if output.exists() and not output.is_file():
-        raise Refusal(f"{output} is no regular file. Give another --output, or - for stdout.")
+        raise Refusal(f"{output} is not a regular file. Give another --output, or - for stdout.")
     if output.exists() and not force:
         raise Refusal(f"{output} exists. Add --force to overwrite it, or give another --output.")
 
 
 def _write_privately(output: Path, profile: bytes) -> None:
-    """Whole or not at all, and readable by its owner alone."""
+    """Writes atomically, to a file that only its owner can read."""
     try:
         with tempfile.TemporaryDirectory(dir=output.parent) as folder:
             draft = Path(folder, output.name)

@@ -42,49 +42,49 @@ class Account:
         return ok(seen)
 
     def strays(self, tag: str) -> Iterator[Finding]:
-        """Keys and topics: their names are random, so no later `up` meets them."""
+        """Keys and topics: their names are random, so a later `up` does not conflict with them."""
         regions = {region for key in self._stack[KMS_KEYS].values() for region in key.replicas}
         regions |= {region for each in self._state.creating("aws") if (region := each.region)}
         tagged: list[str] = []
         deleted: list[Finding] = []
-        closed = 0
+        unreadable = 0
         for region in sorted({self.calls.selectors.region or "", *regions}):
             for key in self._keys_outside_state(region):
                 owner, found = self._owner(key)
-                closed += owner is None
+                unreadable += owner is None
                 if not found.get("KeyState", "").endswith("Deletion"):
                     tagged += [key] if owner == tag else []
                 elif owner == tag or self._state.names_of_deleted(key) is not None:
                     deleted.append(deleted_key(found, self._stack, self._state))
-        findings = [*self._judged_keys(tagged)]
+        findings = [*self._key_findings(tagged)]
         if self._stack[MAIL_FEEDBACK] or any("sns/" in each.type for each in self._state.creating("aws")):
             topics = self.calls.attempt("the topics", lambda: self._topics_outside_state(tag))
-            findings += map(self._judged_topic, topics)
+            findings += map(self._topic_finding, topics)
         yield from findings or [ok("Nothing carries this stack's tag without being in its state.")]
         yield from deleted
-        if closed:
+        if unreadable:
             yield warning(
-                f"The tags of {closed} other keys in the account could not be read.",
+                f"The tags of {unreadable} other keys in the account could not be read.",
                 "Run this as someone whom their policies allow kms:DescribeKey and kms:ListResourceTags.",
             )
 
-    def _judged_keys(self, keys: list[str]) -> Iterator[Finding]:
-        """A pending create does not name its key, so every sign that a key is not that one counts."""
+    def _key_findings(self, keys: list[str]) -> Iterator[Finding]:
+        """A pending create does not name its key, so each key is checked for signs that it is older."""
         contents = facts_of(KMS_KEY).contents
         doubts = {key: self._doubt(key) for key in keys}
         for key in keys:
             region = Arn.parse(key).region
-            alike = [each for each in keys if Arn.parse(each).region == region and doubts[each] is None]
+            candidates = [each for each in keys if Arn.parse(each).region == region and doubts[each] is None]
             if (doubt := doubts[key]) is not None:
                 yield unexplained(key, contents, doubt)
-            elif len(alike) > len(self._creating("Key", region)):
+            elif len(candidates) > len(self._creating("Key", region)):
                 yield unexplained(key, contents, "There are more such keys than the run was creating")
             else:
                 removal = ["aws", "kms", "schedule-key-deletion", "--region", region, "--key-id", key]
                 yield Leftover(key, removal, contents).tagged()
 
     def _doubt(self, key: str) -> str | None:
-        """None if an interrupted create may have made it. Empty if there was none."""
+        """Why an interrupted create did not make this key: None if it may have, empty if there was none."""
         if not (pending := self._creating("Key", Arn.parse(key).region)):
             return ""
 
@@ -104,7 +104,7 @@ class Account:
         except Failure:
             return "Its aliases and grants cannot be read"
 
-    def _judged_topic(self, topic: str) -> Finding:
+    def _topic_finding(self, topic: str) -> Finding:
         arn = Arn.parse(topic)
         names = [each.texts.get("name") for each in self._creating(":Topic", arn.region)]
         if topic.rpartition(":")[2] not in names:
@@ -143,7 +143,7 @@ class Account:
             except ClientError as error:
                 if errors.is_transient(error):
                     raise
-                continue  # Closed to whoever deploys this stack, or just deleted.
+                continue  # The deployer may not read it, or it was just deleted.
             tagged += [topic] if {"Key": STACK_TAG, "Value": tag} in tags else []
         return tagged
 

@@ -1,4 +1,4 @@
-"""What interrupted runs left in AWS that the stack's tag does not lead to, found by a pending create."""
+"""What interrupted runs left in AWS without the stack's tag, found by the inputs of a pending create."""
 
 from collections.abc import Callable, Iterator
 
@@ -25,15 +25,15 @@ class AwsLeftovers:
                 yield from unless_it_fails(self._look_for(pending), f"whether {pending.name} was made", ask)
 
     def _look_for(self, pending: PendingCreate) -> Iterator[Finding]:
-        ways = {
+        finders = {
             ALIAS: (self._alias, {"name", "targetKeyId"}),
             GRANT: (self._grant, {"name", "keyId"}),
             DOMAIN: (self._domain, {"domain"}),
             ROLE: (self._role, {"name"}),
             ROLE_POLICY: (self._role_policy, {"role", "name"}),
         }
-        if pending.type in ways and ways[pending.type][1] <= pending.texts.keys():
-            yield from self._calls.attempt(pending.name, lambda: [*ways[pending.type][0](pending)])
+        if pending.type in finders and finders[pending.type][1] <= pending.texts.keys():
+            yield from self._calls.attempt(pending.name, lambda: [*finders[pending.type][0](pending)])
         else:
             yield pending.not_checked()
 
@@ -70,7 +70,7 @@ class AwsLeftovers:
     def _domain(self, pending: PendingCreate) -> Iterator[Finding]:
         domain, region = pending.texts["domain"], self._region(pending)
         identity = self._arn("ses", region, f"identity/{domain}")
-        # An adopted one is kept on delete. Any other was seen not to exist, by the preflight ahead of it.
+        # An adopted one is kept on delete. For any other, the preflight saw that it did not exist.
         if pending.record.get("retainOnDelete") or identity.lower() in self._known:
             return
         if region != self._calls.aws.region:
@@ -112,7 +112,7 @@ class AwsLeftovers:
 
 
 def _is_auto_named(pending: PendingCreate) -> bool:
-    """The provider lists the inputs that it filled in itself. A name of its making has a random suffix."""
+    """The provider lists the inputs that it filled in itself. A name that it chose has a random suffix."""
     return "name" in pending.inputs.get("__defaults", ())
 
 

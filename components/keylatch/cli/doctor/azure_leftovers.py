@@ -43,7 +43,9 @@ class AzureLeftovers:
         else:
             removal = ["az", "resource", "delete", "--ids", path, "--api-version", kind.api_version]
             adoption = self._adoption(pending, path)
-            left = Leftover(path, removal, facts.contents, adoption, may_be_older=not self._is_in_own(path))
+            left = Leftover(
+                path, removal, facts.contents, adoption, may_be_older=not self._is_part_of_own_resource(path)
+            )
             yield left.interrupted(stops_up=True)
 
     def _access_policy(self, pending: PendingCreate, vault_id: str, vault: Json) -> Iterator[Finding]:
@@ -54,16 +56,16 @@ class AzureLeftovers:
             return
         policy_id = f"{vault_id}/accessPolicy/{principal}"
         policies = vault["properties"].get("accessPolicies") or []
-        held = [each for each in policies if each["objectId"].lower() == principal.lower()]
-        if not held or policy_id.lower() in self._known:
+        matching = [each for each in policies if each["objectId"].lower() == principal.lower()]
+        if not matching or policy_id.lower() in self._known:
             return
-        if any(_permissions(each) != _permissions(sent) for each in held):
+        if any(_permissions(each) != _permissions(sent) for each in matching):
             yield someone_elses(policy_id, "its permissions are not those that were sent", pending)
             return
         _, _, subscription, _, group, *_, name = vault_id.split("/")
         removal = ["az", "keyvault", "delete-policy", "--subscription", subscription]
         removal += ["--resource-group", group, "--name", name, "--object-id", principal]
-        left = Leftover(policy_id, removal, may_be_older=not self._is_in_own(policy_id))
+        left = Leftover(policy_id, removal, may_be_older=not self._is_part_of_own_resource(policy_id))
         yield left.interrupted(stops_up=True)
 
     def _tagged(self, tags: list[str]) -> Iterator[Finding]:
@@ -122,7 +124,7 @@ class AzureLeftovers:
         is_kept = facts_of(pending.type).prefer_import and not self._state.has_record_of(pending)
         return pending.adoption(resource_id) if is_kept else []
 
-    def _is_in_own(self, resource_id: str) -> bool:
+    def _is_part_of_own_resource(self, resource_id: str) -> bool:
         """Whether it is a part of something that the stack made, and so is no older than the stack."""
         made = (
             each["id"].lower()
@@ -156,7 +158,7 @@ def _difference(sent: Mapping[str, str], stored: Json, names: Sequence[str]) -> 
 
 
 def _permissions(policy: Mapping[str, Any]) -> set[tuple[str, str]]:
-    return {(kind, each.lower()) for kind, held in policy["permissions"].items() for each in held or ()}
+    return {(kind, each.lower()) for kind, names in policy["permissions"].items() for each in names or ()}
 
 
 def _removal(stray: str) -> list[str]:

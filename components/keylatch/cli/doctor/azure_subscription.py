@@ -10,6 +10,9 @@ from keylatch.azure.client.authorization import Assignment, Operation
 from keylatch.azure.client.sign_in import Caller
 from keylatch.azure.identity.facts import IDENTITY
 from keylatch.azure.network.facts import PRIVATE_ENDPOINT
+from keylatch.azure.postgres.client import Servers
+from keylatch.azure.postgres.facts import SERVER
+from keylatch.azure.postgres.spec import SERVERS
 from keylatch.azure.resource_group.facts import GROUP
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
 from keylatch.azure.subscription.spec import FEATURES
@@ -19,6 +22,7 @@ from keylatch.cli.azure_calls import AzureCalls
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.state import State
 from keylatch.core import catalog
+from keylatch.core.azure_clouds import location_name
 from keylatch.core.facts import arm_type_of
 from keylatch.stack.config import Config
 from keylatch.stack.model import Stack
@@ -144,6 +148,22 @@ class Subscription:
                 yield problem(seen, f"Ask an owner to run: {line}")
         if needed and not missing:
             yield ok(f"These providers are registered: {', '.join(needed)}.")
+
+    def postgres_offer(self, location: str) -> Iterator[Finding]:
+        """Many subscriptions may not create PostgreSQL servers in busy regions."""
+        deployed = self.state.outputs_of(SERVER)
+        entries = self.stack[SERVERS].items()
+        if not location or all({entry, each.first_name(entry)} & deployed.keys() for entry, each in entries):
+            return
+        servers, region = Servers(self.calls.azure.arm), location_name(location)
+        if self.calls.attempt("the offer", lambda: servers.is_restricted(self.id, region)):
+            yield problem(
+                f"This subscription may not make PostgreSQL servers in {region}.",
+                "Choose another `azure-native:location` before the first `up`, or ask Azure's support "
+                "for access to the region, as a quota request.",
+            )
+        else:
+            yield ok(f"This subscription may make PostgreSQL servers in {region}.")
 
     def _group_id(self) -> str | None:
         """The stack's resource group, if it exists."""

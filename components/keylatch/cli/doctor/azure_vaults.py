@@ -65,7 +65,7 @@ class VaultChecks:
         if settings.public_rules and settings.certificates:
             yield warning(
                 f"The vault {entry} will limit who reaches it, which cannot be tried before it exists.",
-                f"Its certificates need a way in from this machine. {WAYS_IN}.",
+                f"Its certificates can only be written if this machine can reach it. {WAYS_IN}.",
             )
 
     def _was_being_created(self, entry: str) -> bool:
@@ -83,7 +83,7 @@ class VaultChecks:
             watched="",
         )
         try:
-            # The step that `up` takes, which only looks.
+            # The same check as in `up`. It changes nothing.
             claim = VaultNameClaim(self._calls.brief_operation()).create(inputs)
         except Refusal as refusal:
             seen, _, fix = str(refusal).partition(". ")
@@ -106,17 +106,17 @@ class VaultChecks:
             _, _, subscription, *_, name = vault_id.split("/")
             yield problem(
                 f"The vault {entry} is in the state, and no longer in Azure.",
-                "Bring it back with what it held: "
+                "Recover it with its contents: "
                 f"az keyvault recover --name {name} --subscription {subscription}",
             )
             return
         uri = vault["properties"]["vaultUri"]
         kinds = [kind for kind in ObjectKind if settings.objects(kind)]
         # `up` calls a vault's own host only for the objects that the stack declares.
-        grave = problem if kinds else warning
-        obstacle = self._knock(uri, kinds[0] if kinds else ObjectKind.SECRET)
+        report = problem if kinds else warning
+        obstacle = self._probe(uri, kinds[0] if kinds else ObjectKind.SECRET)
         if isinstance(obstacle, str):
-            yield grave(f"{uri} cannot be reached: {obstacle}.", "Check this machine's DNS and its proxy.")
+            yield report(f"{uri} cannot be reached: {obstacle}.", "Check this machine's DNS and its proxy.")
         elif obstacle and obstacle.code in CLOSED:
             seen = f"The vault {entry} is closed to this machine"
             if settings.shuts_out_the_deployer:
@@ -130,7 +130,7 @@ class VaultChecks:
                     f"The vault {entry} does not admit you yet.", "The next `pulumi up` grants you."
                 )
             else:
-                yield grave(
+                yield report(
                     f"The vault {entry} answers {obstacle.code}.", self._subscription.join_deployers()
                 )
         else:
@@ -147,8 +147,8 @@ class VaultChecks:
         def others() -> list[str]:
             with OBJECTS[kind](self._calls.azure.sign_in, uri) as objects:
                 deleted = {name: found for name in names if (found := objects.deleted(name))}
-            marks = {name: OwnershipTags.in_tags(found.tags) for name, found in deleted.items()}
-            return [name for name, found in marks.items() if not found or found.stack not in self._tags]
+            owners = {name: OwnershipTags.in_tags(found.tags) for name, found in deleted.items()}
+            return [name for name, found in owners.items() if not found or found.stack not in self._tags]
 
         for name in self._calls.attempt(f"the deleted {kind}", others):
             yield problem(
@@ -176,10 +176,10 @@ class VaultChecks:
                 + self._subscription.ask_for(role, vault.id),
             )
 
-    def _knock(self, uri: str, kind: ObjectKind) -> Rejection | str | None:
-        """Asks for the versions of an object, which takes no right to a value and works if there is none."""
+    def _probe(self, uri: str, kind: ObjectKind) -> Rejection | str | None:
+        """Lists an object's versions, which needs no right to read values, and works if it is missing."""
 
-        def knock() -> Rejection | str | None:
+        def probe() -> Rejection | str | None:
             try:
                 with OBJECTS[kind](self._calls.azure.sign_in, uri) as objects:
                     objects.versions("keylatch-access-probe")
@@ -191,4 +191,4 @@ class VaultChecks:
                 return Rejection.of(error)
             return None
 
-        return self._calls.attempt(f"an answer from {uri}", knock)
+        return self._calls.attempt(f"an answer from {uri}", probe)

@@ -31,7 +31,10 @@ def deleted_key(key: Json, stack: Stack, state: State) -> Finding:
         ]
         doubt = "has its name or alias"
     else:
-        again, doubt = [*_made_alike_since(key, stack, state)], "is newer and alike, so it may have its name"
+        again, doubt = (
+            [*_newer_similar_entries(key, stack, state)],
+            "is newer and has the same description and spec",
+        )
     if adopting := [entry for entry, settings in stack[KMS_KEYS].items() if settings.adopt == arn]:
         return problem(f"{seen} The entry {adopting[0]} adopts it.", fix)
     if again:
@@ -39,17 +42,17 @@ def deleted_key(key: Json, stack: Stack, state: State) -> Finding:
     return warning(seen, fix)
 
 
-def _made_alike_since(key: Json, stack: Stack, state: State) -> Iterator[str]:
+def _newer_similar_entries(key: Json, stack: Stack, state: State) -> Iterator[str]:
     """Without a history, nothing says which entry a key was: KMS drops its aliases, and no tag names it."""
     if not state.began_before(key["CreationDate"]):
         return
     for entry, settings in stack[KMS_KEYS].items():
         made = state.entry_created(kms_facts.FACTS.component, entry)
-        is_alike = (settings.description or DEFAULT_DESCRIPTION, settings.spec) == (
+        is_similar = (settings.description or DEFAULT_DESCRIPTION, settings.spec) == (
             key.get("Description"),
             key["KeySpec"],
         )
-        if is_alike and not settings.adopt and (made is None or made > key["CreationDate"]):
+        if is_similar and not settings.adopt and (made is None or made > key["CreationDate"]):
             yield entry
 
 
@@ -69,7 +72,7 @@ def deleted_vaults(listed: Sequence[Json], stack: Stack, state: State, tag: str)
         _, _, subscription, _, group, *_ = about["vaultId"].split("/")
         seen = f"This stack's vault {name} is soft-deleted, until {about['scheduledPurgeDate'][:10]}."
         fix = (
-            f"If what it held is still needed, and the resource group {group} exists: "
+            f"If its contents are still needed, and the resource group {group} exists: "
             f"az keyvault recover --name {name} --subscription {subscription}"
         )
         if again := [entry for entry in stack[VAULTS] if entry in (names or ())]:

@@ -1,4 +1,4 @@
-"""The checks, in order. A cloud that the stack does not use is neither asked nor imported."""
+"""The checks, in order. A cloud that the stack does not use is not called, and its SDK is not imported."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ def examine(folder: Path, stack_name: str) -> Iterator[tuple[str, Finding]]:
     state, findings = read_state(folder, stack_name)
     yield from (("Pulumi", each) for each in findings)
     named = f"{config.project}/{stack_name.rpartition('/')[2]}"
-    # The first is the stack's tag. After a rename, what the plugin tags by itself may have the second.
+    # The first is the stack's tag. After a rename, resources that the plugin tags may have the second.
     tags = list(dict.fromkeys([state.stack_tag() or named, named]))
     for area, package, check in (("Azure", "azure-native", _azure), ("AWS", "aws", _aws)):
         if area.lower() in loaded.stack.clouds or state.creating(package):
@@ -34,7 +34,6 @@ def examine(folder: Path, stack_name: str) -> Iterator[tuple[str, Finding]]:
 
 def _azure(config: Config, stack: Stack, state: State, tags: list[str]) -> Iterator[Finding]:
     from keylatch.cli.doctor.azure_leftovers import AzureLeftovers
-    from keylatch.cli.doctor.azure_postgres import postgres_offer
     from keylatch.cli.doctor.azure_subscription import Subscription
     from keylatch.cli.doctor.azure_vaults import VaultChecks
 
@@ -46,7 +45,7 @@ def _azure(config: Config, stack: Stack, state: State, tags: list[str]) -> Itera
     yield from unless_it_fails(subscription.providers(), "the resource providers", ask)
     location = subscription.calls.location
     yield from VaultChecks(subscription, location, tags).findings()
-    yield from unless_it_fails(postgres_offer(subscription, location), "the region's PostgreSQL offer", ask)
+    yield from unless_it_fails(subscription.postgres_offer(location), "the region's PostgreSQL offer", ask)
     if state.is_known:
         yield from AzureLeftovers(subscription).findings(tags, ask)
 

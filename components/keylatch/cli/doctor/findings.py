@@ -1,4 +1,4 @@
-"""What a check says."""
+"""The result of a check."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ def problem(seen: str, fix: str) -> Finding:
 
 
 def unless_it_fails(check: Iterator[Finding], subject: str, fix: str) -> Iterator[Finding]:
-    """A check that cannot be made is said to be so, and does not stop the others."""
+    """Turns the error of a check that cannot run into a warning, so that the other checks still run."""
     try:
         yield from check
     except (Failure, Refusal) as error:

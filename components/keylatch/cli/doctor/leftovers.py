@@ -76,10 +76,10 @@ class Leftover:
     adoption: Sequence[str] = ()
     """The command that keeps it, where that is the better choice."""
     may_be_older: bool = False
-    """It could have been there before the run, whose create would then have been refused."""
+    """It may have existed before the run. The cloud would then have refused the create."""
 
     def tagged(self) -> Finding:
-        """For one that the state shows a run to have been making. Any other is `unexplained`."""
+        """For a resource that has a pending create in the state. Any other is `unexplained`."""
         return warning(
             f"{self.id} {_TAGGED}",
             f"An interrupted run left it, unless that `up` is still running.\n{self._choices()}",
@@ -97,7 +97,7 @@ class Leftover:
             lines.append(f"It may contain {self.contents}, which would be lost with it.")
         if self.adoption:
             lines.append(
-                f"Better keep it, and see that `up` does not replace it: {shlex.join(self.adoption)}"
+                f"Better keep it, and check that `up` does not replace it: {shlex.join(self.adoption)}"
             )
         lines.append(f"Once you know that nothing uses it: {shlex.join(self.removal)}")
         return "\n".join(lines)
@@ -106,7 +106,7 @@ class Leftover:
 def unexplained(resource_id: str, contents: str = "", doubt: str = "") -> Finding:
     """The tag proves nothing alone: a stack of the same name in another backend sets the same one."""
     return warning(
-        f"{resource_id} {_TAGGED} {doubt or 'The state notes no run that was creating it'}.",
+        f"{resource_id} {_TAGGED} {doubt or 'The state records no run that was creating it'}.",
         "It may be in use: by a stack of this name in another backend, or since it was taken out of the "
         "state. Check `pulumi whoami --verbose`, and find out whose it is before you delete it."
         + (f"\nIt may contain {contents}, which would be lost with it." if contents else ""),

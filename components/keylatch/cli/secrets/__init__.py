@@ -1,1 +1,1 @@
-"""What `keylatch secrets` is made of."""
+"""The parts of `keylatch secrets`."""

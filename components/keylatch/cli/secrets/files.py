@@ -1,6 +1,6 @@
 """Reads secrets from a .env, YAML or JSON file. Each value is the text that was typed: `007` stays `007`.
 
-Messages give a line or a key and never quote the file, since the parsers' own could show a value.
+Messages give a line or a key and never quote the file, since a parser's own message could show a value.
 """
 
 import io
@@ -73,13 +73,13 @@ def read_secrets(saved: bytes, file_format: str) -> list[Entry]:
         if first != entry:
             mistakes.append(f"{pair.place}: This names the same secret as {place}. Keep one of them.")
         if len(found) > MOST_SECRETS:
-            raise Refusal(f"The file holds more than {MOST_SECRETS} secrets. Split it.")
+            raise Refusal(f"The file contains more than {MOST_SECRETS} secrets. Split it.")
     if mistakes:
         lines = "".join(f"\n  {line}" for line in mistakes[:_MOST_MISTAKES])
         more = len(mistakes) - _MOST_MISTAKES
         raise Refusal(f"The file has mistakes:{lines}" + (f"\n  and {more} more" if more > 0 else ""))
     if not found:
-        raise Refusal(f"The file holds 0 secrets. Give 1 to {MOST_SECRETS}.")
+        raise Refusal(f"The file contains 0 secrets. Give 1 to {MOST_SECRETS}.")
     return [entry for _, entry in found.values()]
 
 
@@ -135,7 +135,7 @@ def _json(text: str) -> Iterator[_Pair | str]:
         yield 'It must be one object, like {"db-password": "..."}.'
         return
     for number, (key, value) in enumerate(document, 1):
-        # What is no name may be a value in the wrong place.
+        # A key that is not a valid name may be a misplaced value, so it is not shown.
         place = (
             f"key {shown(key)}" if VAULT_OBJECT.allows(re.sub(r"[_.]", "-", key)) else f"key number {number}"
         )
@@ -155,7 +155,7 @@ def _yaml(text: str) -> Iterator[_Pair | str]:
         yield f"{_line(error.problem_mark)}: This is not valid YAML. {fix}"
         return
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        yield "It holds a control character or a bad escape, or is nested very deeply. Remove that."
+        yield "It contains a control character or a bad escape, or is nested very deeply. Remove that."
         return
     if len(documents) > 1 or not all(isinstance(each, yaml.MappingNode) for each in documents):
         yield "It must be one mapping, with a line like `db-password: ...` for each secret."

@@ -11,7 +11,7 @@ Row = dict[str, str | bool | None]
 
 def row(secret: Stored) -> Row:
     about = secret.about
-    marks = OwnershipTags.in_tags(about.tags)
+    owner = OwnershipTags.in_tags(about.tags)
     return {
         "name": secret.name,
         "variable": secret.variable,
@@ -20,7 +20,7 @@ def row(secret: Stored) -> Row:
         "created": format_time(about.created),
         "expires": format_time(about.expires) if about.expires else None,
         "contentType": about.content_type,
-        "stack": marks.stack if marks else None,
+        "stack": owner.stack if owner else None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Becomes another program, with secrets in its environment.
+"""Runs another program, with secrets in its environment.
 
 The process is replaced and not wrapped, so signals and the exit status are the program's own.
 """
@@ -19,7 +19,7 @@ from keylatch.cli.secrets.store import SecretStore, Stored
 from keylatch.core.errors import Failure, Refusal
 from keylatch.core.times import format_time
 
-# Writing a secret should not be a quiet way to run code as its readers. These are the well-known ones.
+# Well-known variables that decide what code runs. Whoever writes a secret must not be able to set them.
 _CHOOSES_CODE = re.compile(
     r"PATH|HOME|SHELL|IFS|ENV|BASH_ENV|SHELLOPTS|PS4|ZDOTDIR|GCONV_PATH|LD_(PRELOAD|AUDIT|LIBRARY_PATH)|DYLD_.*"
     r"|PYTHON(PATH|HOME|STARTUP|WARNINGS)|NODE_(OPTIONS|PATH)|PERL5(OPT|LIB)|RUBY(OPT|LIB)"
@@ -72,7 +72,7 @@ def variables_of(store: SecretStore, choices: Sequence[Choice]) -> dict[str, str
 
 
 def warn_if_out_of_date(secret: Stored) -> None:
-    """Key Vault hands out a secret whatever its dates say."""
+    """Key Vault returns a secret even if it has expired or is not valid yet."""
     about, now = secret.about, datetime.now(UTC)
     if about.expires and about.expires <= now:
         click.echo(f"warning: The secret {secret.name} expired at {format_time(about.expires)}.", err=True)
@@ -82,7 +82,7 @@ def warn_if_out_of_date(secret: Stored) -> None:
         )
 
 
-def become(program: str, words: Sequence[str], variables: dict[str, str]) -> NoReturn:
+def exec_with_secrets(program: str, words: Sequence[str], variables: dict[str, str]) -> NoReturn:
     # Python ignores these two, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -1,4 +1,4 @@
-"""One vault's secrets, for someone who may have no other right in Azure."""
+"""One vault's secrets, with no call that needs any other right in Azure."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -106,7 +106,7 @@ class SecretStore(AzureCalls):
         return found, found.value
 
     def writable(self, name: str) -> Stored | None:
-        """What a write would follow, if anything. Fails if the name cannot be written."""
+        """The secret's current version, if any. Fails if the name cannot be written."""
         found = self.find(name)
         if found and found.about.managed:
             raise Failure(f"A certificate occupies the name {name}. Choose another.")
@@ -185,7 +185,7 @@ def _name_in(url: str) -> str:
     found = re.fullmatch(r"https://([a-z0-9-]{3,24})\.([a-z.]+)/?", url.lower())
     if not found or found[2] not in suffixes:
         raise Refusal(
-            f"This URL is no vault's. Write https://NAME.SUFFIX, with one of: {', '.join(suffixes)}."
+            f"This is not a valid vault URL. Write https://NAME.SUFFIX, with one of: {', '.join(suffixes)}."
         )
     return found[1]
 

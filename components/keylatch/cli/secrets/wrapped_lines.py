@@ -1,4 +1,4 @@
-"""Values that were wrapped over several lines, which a parser would cut or join without a word."""
+"""Values that were wrapped over several lines, which a parser would cut or join silently."""
 
 import re
 from dataclasses import dataclass, field
@@ -43,5 +43,5 @@ def may_be_part_of_a_value(line: EnvLine, before: EnvLine | None) -> bool:
 
 
 def is_folded_base64(typed: str) -> bool:
-    """For a YAML value that is no `|` block, in which each single line end becomes a space."""
+    """For a YAML value that is not a `|` block, in which each single line end becomes a space."""
     return _FOLDED_BASE64.search(typed) is not None

@@ -1,4 +1,4 @@
-"""Writes secrets, after looking at all that the write would replace."""
+"""Writes secrets, after checking every value that the write would replace."""
 
 import sys
 from collections.abc import Sequence
@@ -44,9 +44,9 @@ def write_all(
         else:
             store.write(entry, found, **properties)
             outcome = "updated" if found else "created"
-            if found and (marks := OwnershipTags.in_tags(found.about.tags)):
+            if found and (owner := OwnershipTags.in_tags(found.about.tags)):
                 click.echo(
-                    f"warning: The stack {marks.stack} declares {entry.name}. "
+                    f"warning: The stack {owner.stack} declares {entry.name}. "
                     "If it does so with `fromConfig`, a later `pulumi up` puts that value back.",
                     err=True,
                 )
@@ -59,7 +59,7 @@ def typed_value(name: str, *, raw: bool) -> str:
     """From a prompt that does not echo, or from stdin."""
     if sys.stdin.isatty():
         return str(click.prompt(f"Value of {name}", hide_input=True, confirmation_prompt=True, err=True))
-    # Room for UTF-32 and its mark.
+    # Room for UTF-32 and its byte order mark.
     most = 4 * (MOST_SECRET_BYTES + 3)
     saved = sys.stdin.buffer.read(most + 1)
     if len(saved) > most:

@@ -36,10 +36,10 @@ class Difference:
     @classmethod
     def between(cls, before: Iterable[Access], after: Iterable[Access]) -> "Difference":
         old, new = set(before), set(after)
-        gone, come = _beyond(old, new), _beyond(new, old)
+        removed, added = _not_covered(old, new), _not_covered(new, old)
         return cls(
-            lost=_sentences(gone, "may no longer") + _sentences(come, "may not", denied=True),
-            gained=_sentences(come, "may") + _sentences(gone, "is no longer forbidden to", denied=True),
+            lost=_sentences(removed, "may no longer") + _sentences(added, "may not", denied=True),
+            gained=_sentences(added, "may") + _sentences(removed, "is no longer forbidden to", denied=True),
         )
 
     @property
@@ -47,7 +47,7 @@ class Difference:
         return [*(f"**Lost:** {it}" for it in self.lost), *(f"**Gained:** {it}" for it in self.gained)]
 
 
-def _beyond(these: set[Access], those: set[Access]) -> list[Access]:
+def _not_covered(these: set[Access], those: set[Access]) -> list[Access]:
     """Leaves out what `those` cover too, by a wildcard or with no condition."""
     patterns: defaultdict[tuple[str, str, bool, str], list[str]] = defaultdict(list)
     for other in those:

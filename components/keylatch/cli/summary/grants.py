@@ -8,8 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from keylatch.aws.kms.facts import GRANT
-from keylatch.azure import roles as resource_roles
-from keylatch.azure import roles as vault_access
+from keylatch.azure import roles
 from keylatch.azure.access.facts import ROLE_ASSIGNMENT
 from keylatch.azure.cluster import rules as clusters
 from keylatch.azure.identity.facts import FEDERATED_CREDENTIAL
@@ -24,34 +23,34 @@ from keylatch.core.references import ObjectKind
 
 _KINDS = "|".join(ObjectKind)
 _IN_VAULTS: Mapping[Role, tuple[str, str]] = {
-    vault_access.ADMINISTRATOR: ("manage", "everything in"),
-    vault_access.READER: ("see the metadata of", "everything in"),
-    vault_access.SECRETS_OFFICER: ("read, write and delete", "every secret in"),
-    vault_access.SECRETS_USER: ("read", "every secret in"),
-    vault_access.CRYPTO_OFFICER: ("use, change and delete", "every key in"),
-    vault_access.CRYPTO_USER: ("encrypt, decrypt, sign and wrap with", "every key in"),
-    vault_access.ENCRYPTION_USER: ("wrap and unwrap with", "every key in"),
-    vault_access.CERTIFICATES_OFFICER: ("manage", "every certificate in"),
-    vault_access.CERTIFICATE_USER: ("read", "every certificate and secret in"),
+    roles.ADMINISTRATOR: ("manage", "everything in"),
+    roles.READER: ("see the metadata of", "everything in"),
+    roles.SECRETS_OFFICER: ("read, write and delete", "every secret in"),
+    roles.SECRETS_USER: ("read", "every secret in"),
+    roles.CRYPTO_OFFICER: ("use, change and delete", "every key in"),
+    roles.CRYPTO_USER: ("encrypt, decrypt, sign and wrap with", "every key in"),
+    roles.ENCRYPTION_USER: ("wrap and unwrap with", "every key in"),
+    roles.CERTIFICATES_OFFICER: ("manage", "every certificate in"),
+    roles.CERTIFICATE_USER: ("read", "every certificate and secret in"),
 }
 _ELSEWHERE: Mapping[Role, tuple[str, str]] = {
     clusters.ASSIGN_IDENTITY.role: ("assign", "the identity"),
     clusters.CLUSTER_ADMIN: ("administer", "everything in the cluster"),
     clusters.CLUSTER_USER: ("get a kubeconfig for", "the cluster"),
     clusters.READ_ENCRYPTION_SET.role: ("see the settings of", ""),
-    resource_roles.JOIN_SUBNET.role: ("join and change", ""),
-    resource_roles.READ_BLOBS.role: ("read", "the blobs in"),
-    resource_roles.WRITE_BLOBS.role: ("read, write and delete", "the blobs in"),
-    resource_roles.PULL_IMAGES.role: ("pull", "images from"),
-    resource_roles.PUSH_IMAGES.role: ("push and pull", "images in"),
-    resource_roles.READ_REPOSITORIES.role: ("pull", "images from"),
+    roles.JOIN_SUBNET.role: ("join and change", ""),
+    roles.READ_BLOBS.role: ("read", "the blobs in"),
+    roles.WRITE_BLOBS.role: ("read, write and delete", "the blobs in"),
+    roles.PULL_IMAGES.role: ("pull", "images from"),
+    roles.PUSH_IMAGES.role: ("push and pull", "images in"),
+    roles.READ_REPOSITORIES.role: ("pull", "images from"),
 }
 _VERBS = {**_IN_VAULTS, **_ELSEWHERE}
 """What the role allows, which can be more than was asked for, and what it reaches in a whole scope."""
 _BY_ID = {role.id: role for role in _VERBS}
 _OWN_SCOPES = {
     clusters.READ_ENCRYPTION_SET.role.slug: "the disk encryption set",
-    resource_roles.JOIN_SUBNET.role.slug: "the subnet",
+    roles.JOIN_SUBNET.role.slug: "the subnet",
 }
 """These roles fit any scope. Under these slugs, Keylatch grants them on one kind only."""
 
@@ -75,8 +74,8 @@ def _role_assignment(step: Step, state: State) -> Iterator[Access]:
     if named := _name_parts(step.name, _owner(state), slugs):
         role = _BY_ID.get(role_key) if role_key else slugs.get(named["role"])
         role_key = named["role"]
-        who = _told_apart(named["who"], step, state, "principalId")
-        what = _told_apart(named["scope"] + (named["object"] or ""), step, state, "scope")
+        who = _with_id_if_changed(named["who"], step, state, "principalId")
+        what = _with_id_if_changed(named["scope"] + (named["object"] or ""), step, state, "scope")
         is_object = bool(named["object"])
     else:
         role = _BY_ID.get(role_key)
@@ -102,7 +101,7 @@ def _name_parts(name: str, owner: str, slugs: Iterable[str]) -> re.Match[str] | 
 def _access_policy(step: Step, state: State) -> Iterator[Access]:
     vault, _, principal = step.name.partition("/policy/")
     if _owner(state) and principal:
-        who, what = _told_apart(principal, step, state, "policy.objectId"), code(vault)
+        who, what = _with_id_if_changed(principal, step, state, "policy.objectId"), code(vault)
     else:
         who, what = _described(state, "policy.objectId"), _described(state, "vaultName")
     for kind in ObjectKind:
@@ -129,7 +128,7 @@ def _federated_credential(step: Step, state: State) -> Iterator[Access]:
 
 def _database_administrator(step: Step, state: State) -> Iterator[Access]:
     server = _described(state, "serverName", by_origin=True)
-    who = _told_apart(state.text("principalName") or step.name, step, state, "objectId")
+    who = _with_id_if_changed(state.text("principalName") or step.name, step, state, "objectId")
     yield Access(f"the database server {server}", who, "administer")
 
 
@@ -177,7 +176,7 @@ def _owner(state: State) -> str:
     return name_of(state.parent) if type_of(state.parent).startswith("keylatch:") else ""
 
 
-def _told_apart(name: str, step: Step, state: State, path: str) -> str:
+def _with_id_if_changed(name: str, step: Step, state: State, path: str) -> str:
     """A grant that keeps its name but moves to another id is access lost and gained."""
     old, new = step.old_state, step.new_state
     if old and new and str(old.value(path)).lower() != str(new.value(path)).lower():

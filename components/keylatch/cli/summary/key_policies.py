@@ -22,14 +22,14 @@ def policy_changes(changes: Iterable[Step]) -> tuple[Difference, list[str]]:
             continue
         key = code(step.name)
         try:
-            held, wanted = list(_accesses(old, key)), list(_accesses(new, key))
-        # Anything at all can stand where a statement, a principal or a condition should.
+            current, wanted = list(_accesses(old, key)), list(_accesses(new, key))
+        # A statement, a principal or a condition may be any JSON value.
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             unread.append(
                 f"**Not compared:** the policy of {key} is secret, malformed or not known until `up`"
             )
         else:
-            before += held
+            before += current
             after += wanted
     return Difference.between(before, after), unread
 

@@ -1,4 +1,4 @@
-"""Keeps what users named as text: no markup, link, mention or HTML comes of it."""
+"""Escapes names that users chose, so that none becomes markup, a link, a mention or HTML."""
 
 import hashlib
 import re

@@ -59,16 +59,16 @@ def _direct(edges: set[_Edge]) -> set[_Edge]:
 
 
 def _box(group: list[Step]) -> str:
-    first, alike = group[0], len({step.type for step in group}) == 1
+    first, has_one_type = group[0], len({step.type for step in group}) == 1
     if len(group) == 1:
         name, kind = first.name.removesuffix("-"), first.kind
     else:
         name = name_of(first.state.parent)
         # A cluster and a database may both be `main`.
         component = type_of(first.state.parent).rpartition(":")[2]
-        kind = f"{len(group)} x {first.kind}" if alike else f"{component} - {len(group)} resources"
+        kind = f"{len(group)} x {first.kind}" if has_one_type else f"{component} - {len(group)} resources"
     label = f'"{_text(name)}<br>{_text(kind)}"'
-    return f"{{{{{label}}}}}" if alike and first.is_gate else f"[{label}]"
+    return f"{{{{{label}}}}}" if has_one_type and first.is_gate else f"[{label}]"
 
 
 def _text(text: str) -> str:

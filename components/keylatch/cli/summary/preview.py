@@ -149,7 +149,7 @@ def read_preview(content: bytes) -> Preview:
     except ValidationError as error:
         # The value is left out, since it could be a secret.
         where = ".".join(map(str, error.errors()[0]["loc"][:3]))
-        raise Refusal(f"This is no preview: {where} has another form. {_FIX}") from None
+        raise Refusal(f"This is not a valid preview: {where} has an unexpected type. {_FIX}") from None
     if not digest.model_fields_set:
         raise Refusal(f"This is JSON, but it has no steps and no changeSummary. {_FIX}")
     errors = tuple(each for each in digest.diagnostics if each.severity == "error")
@@ -171,12 +171,12 @@ def _document(content: bytes) -> dict[str, Any]:
     if len(content) > MAX_BYTES:
         raise _too_large(f"is larger than {MAX_BYTES // 2**20} MiB")
     if sum(map(content.count, b",[{")) > MAX_VALUES:
-        raise _too_large(f"holds more than {MAX_VALUES:,} values")
+        raise _too_large(f"contains more than {MAX_VALUES:,} values")
     # PowerShell redirects as UTF-16, and a first run prints its installation around the document.
     text = content.decode(json.detect_encoding(content), errors="replace")
     start = re.search(r"^[ \t]*\{", text, re.MULTILINE)
     if start is None:
-        raise Refusal(f"The input {'holds no JSON object' if text.strip() else 'is empty'}. {_FIX}")
+        raise Refusal(f"The input {'contains no JSON object' if text.strip() else 'is empty'}. {_FIX}")
     try:
         return dict(json.JSONDecoder().raw_decode(text, start.end() - 1)[0])
     except json.JSONDecodeError as error:
