@@ -90,8 +90,8 @@ def test_a_repository_is_taken_as_people_copy_it(typed, subject, name):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["--repo", "acme/*", "-y"], "no GitHub repository"),
-        (["--repo", "acme@12/infra", "-y"], "no GitHub repository"),
+        (["--repo", "acme/*", "-y"], "not a valid GitHub repository"),
+        (["--repo", "acme@12/infra", "-y"], "not a valid GitHub repository"),
         (
             ["--repo", "https://hunter2@github.com/acme/infra", "-y"],
             "This URL is not a valid GitHub repository",

@@ -69,7 +69,7 @@ def test_forms_with_one_reading_are_read(file_format, text, values):
         ("env", "A=1\nB=hunter2ß".encode("cp1252"), "Line 2 is not UTF-8"),
         ("env", "A=hunter2" + "ß" * 12800, "line 1: The value is larger than the 25 KB"),
         ("env", "A=1\r\nB=hunter2" + " " * 900_000 + "x", "line 2: It has more than 500 blanks"),
-        ("env", "# hunter2", "holds 0 secrets"),
+        ("env", "# hunter2", "contains 0 secrets"),
         ("env", "".join(f"A{n}=hunter2\n" for n in range(60_000)), "contains more than 1000 secrets"),
         ("env", "A=hunter2\n" + "#" * MOST_FILE_BYTES, "larger than 1 MB"),
         ("env", f"A={LINE}\nhunter2==", "line 2: This may be the rest of a value"),

@@ -47,7 +47,7 @@ def test_the_history_remembers_what_can_be_recovered_and_until_when():
     def days_left(deletion):
         return round((datetime.fromisoformat(deletion["until"]) - datetime.now(UTC)).total_seconds() / 86400)
 
-    deletions = second.resource("history").inputs["deletions"]
+    deletions = second.component("history").outputs["deletions"]
     assert {each["address"]: (each["names"], days_left(each)) for each in deletions} == {
         first.resource("app", kind="Vault").id: (["app"], 7),
         first.resource("ledger", kind="Key").outputs["arn"]: (["ledger", "alias/books"], 30),
