@@ -26,7 +26,7 @@ class PipelineIdentityArgs:
     """Compared exactly, letter case included."""
     audience: str
     on_subscription: Sequence[RoleUse] = ()
-    tags: Tags | None = None
+    tags: Tags
 
 
 class PipelineIdentity(Component):
