@@ -40,6 +40,7 @@ aws.KmsKey("orders", account_access="Manage")  # type: ignore[call-overload]
 kms_key.grant_decrypt(group)  # type: ignore[arg-type]
 aws.MailFeedback("bounces", domains=["example.com"])  # type: ignore[call-overload]
 
+
 def storage_and_postgres(vault: azure.KeyVault, network: azure.Network) -> None:
     account = azure.Storage("records", resource_group=group, encryption_key=vault.key("data"))
     server = azure.Postgres("main", resource_group=group, subnet=network.subnet("data"), storage_gb=64)
@@ -50,3 +51,16 @@ def storage_and_postgres(vault: azure.KeyVault, network: azure.Network) -> None:
     azure.Storage("records", resource_group=group, encryption_key=vault.secret("db"))  # type: ignore[call-overload]
     account.add_share("files", quota=50)  # type: ignore[call-arg]
     server.add_database("audit", charset=8)  # type: ignore[arg-type]
+
+
+cluster = azure.KubernetesCluster(
+    "main", resource_group=group, system_pool=azure.NodePool(autoscale=azure.Autoscale(1, 3))
+)
+cluster.add_pool("batch", vm_size="Standard_D4s_v5", zones=[1, 2])
+workload = cluster.add_workload("web", namespace="shop", reads=[deploy().vaults["app"].secret("db")])
+azure.Registry("images", resource_group=group, pushers=[workload], pullers=[cluster.add_on_identity])
+
+azure.Registry("images", resource_group=group, pullers=[cluster])  # type: ignore[list-item]
+azure.KubernetesCluster("main", resource_group=group, node_identity="addon")  # type: ignore[call-overload]
+cluster.add_pool("batch", size="Standard_D4s_v5")  # type: ignore[call-arg]
+cluster.add_workload("web")  # type: ignore[call-arg]

@@ -3,12 +3,14 @@ from .access.grants import Grantable as Grantable
 from .access.principal import Grantee as Grantee
 from .access.principal import Identity as Identity
 from .access.principal import Principal as Principal
-from .cluster.args import Autoscale as Autoscale
 from .cluster.args import KubernetesClusterArgs as KubernetesClusterArgs
-from .cluster.args import NodePool as NodePool
 from .cluster.args import VaultMount as VaultMount
 from .cluster.args import WorkloadArgs as WorkloadArgs
+from .cluster.component import AddOnIdentity as AddOnIdentity
 from .cluster.component import KubernetesCluster as KubernetesCluster
+from .cluster.node_pools import Autoscale as Autoscale
+from .cluster.node_pools import NodePool as NodePool
+from .cluster.workload import ClusterWorkload as ClusterWorkload
 from .container_group.args import Container as Container
 from .container_group.args import ContainerGroupArgs as ContainerGroupArgs
 from .container_group.args import EmptyVolume as EmptyVolume

@@ -1,88 +1,61 @@
-"""What a Kubernetes cluster is made from."""
+"""A cluster's arguments in Python, which take objects where the stack file has references."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from pydantic import Field, InstanceOf
 
-import pulumi
-
-from keylatch.azure.access.principal import Identity
-from keylatch.azure.cluster.node_pools import SYSTEM_POOL
-from keylatch.azure.cluster.node_pools import Autoscale as Autoscale
-from keylatch.azure.cluster.node_pools import NodePool as NodePool
-from keylatch.azure.cluster.rules import NodeIdentity, NodeOsChannel, Tier, UpgradeChannel
+from keylatch.azure.access.principal import GranteeField
+from keylatch.azure.cluster.rules import allowed_ranges
+from keylatch.azure.cluster.spec import DISABLED_OBJECT, ClusterSpec, WorkloadSpec
 from keylatch.azure.logs.component import Workspace
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.registry.component import ImageRegistry
-from keylatch.azure.resource_group.component import ResourceGroup
-from keylatch.azure.vault.base import VaultObject
-from keylatch.core.spec import Tags
+from keylatch.azure.resource_group.component import PlacedArgs
+from keylatch.azure.vault.base import VaultKey, VaultObject
+from keylatch.core.spec import ByName, Items, OrOutput, Spec
+from keylatch.core.validation import ValidationContext
 
 
-@dataclass(frozen=True)
-class VaultMount:
-    """A key, secret or certificate as a pod gets it. Without `version`, its files follow rotation."""
+class VaultMount(Spec):
+    """A key, secret or certificate as a pod gets it."""
 
-    source: VaultObject
-    version: str | None = None
+    source: InstanceOf[VaultObject] = Field(kw_only=False)
+    version: str | None = Field(default=None, kw_only=False)
+    """Default: its files follow rotation."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class WorkloadArgs:
-    namespace: str
-    service_account: str | None = None
-    """Defaults to the workload's name."""
-    reads: Sequence[VaultObject | VaultMount] = ()
-    renamed_from: str | None = None
+class WorkloadArgs(WorkloadSpec):
+    reads: Items[InstanceOf[VaultObject] | VaultMount] = ()
 
     @property
     def mounts(self) -> list[VaultMount]:
-        return list(
-            dict.fromkeys(each if isinstance(each, VaultMount) else VaultMount(each) for each in self.reads)
-        )
+        return list(dict.fromkeys(map(_as_mount, self.reads)))
+
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
+        for index, source in enumerate(_as_mount(each).source for each in self.reads):
+            if source.args and source.args.enabled is False:
+                (at / "reads" / index).refuse(DISABLED_OBJECT.format(f"{source.vault.entry}/{source.name}"))
 
 
-@dataclass(frozen=True, kw_only=True)
-class KubernetesClusterArgs:
-    resource_group: ResourceGroup
-    name: str | None = None
-    """Defaults to the component's name with a random suffix."""
-    tier: Tier = "free"
-    version: str | None = None
-    """Such as "1.33". Defaults to AKS's choice at creation."""
-    upgrade_channel: UpgradeChannel | None = None
-    """Defaults to `patch`, unless `version` names a patch or `node_identity` is `scaleSet`."""
-    node_os_upgrade_channel: NodeOsChannel | None = None
-    system_pool: NodePool = field(default_factory=NodePool)
-    pools: Mapping[str, NodePool] = field(default_factory=dict)
+def _as_mount(read: VaultObject | VaultMount) -> VaultMount:
+    return read if isinstance(read, VaultMount) else VaultMount(read)
+
+
+class KubernetesClusterArgs(ClusterSpec, PlacedArgs):
+    python_spellings = {"apiServer": "api_server_allow_ips", "apiServer.allowIps": "api_server_allow_ips"}
+
     subnet: Subnet | None = None
-    """Defaults to a network that AKS makes."""
-    service_range: str | None = None
-    pod_range: str | None = None
-    """Like `service_range`, it defaults to one that the network leaves free."""
-    api_server_allow_ips: Sequence[str] = ()
-    """Makes the API server public, to these alone. Defaults to a private one."""
-    outbound_ip: pulumi.Input[str | None] = None
+    api_server_allow_ips: Items[str] = ()
+    """Makes the API server public, to these addresses and ranges alone. Default: it is private."""
+    outbound_ip: OrOutput[str | None] = None
     """The address of the subnet's NAT gateway or firewall, which a public API server must let in."""
-    admins: Sequence[Identity] | None = None
-    """Defaults to whoever creates the cluster."""
+    admins: Items[GranteeField] | None = None
     logs: Workspace | None = None
-    registries: Sequence[ImageRegistry] = ()
-    workloads: Mapping[str, WorkloadArgs] = field(default_factory=dict)
-    node_identity: NodeIdentity | None = None
-    """Mounts as an identity that every pod on a node can use. Defaults to an identity per workload."""
-    disk_encryption_key: VaultObject | None = None
-    etcd_encryption_key: VaultObject | None = None
-    node_resource_group: str | None = None
-    lock_node_resource_group: bool = False
-    allow_replace: bool = False
-    renamed_from: str | None = None
-    """The name that it was first deployed under."""
-    tags: Tags | None = None
+    registries: Items[ImageRegistry] = ()
+    workloads: ByName[WorkloadArgs] = {}
+    disk_encryption_key: InstanceOf[VaultKey] | None = None
+    etcd_encryption_key: InstanceOf[VaultKey] | None = None
 
-    @property
-    def all_pools(self) -> dict[str, NodePool]:
-        return {SYSTEM_POOL: self.system_pool, **self.pools}
-
-    @property
-    def most_nodes(self) -> int:
-        return sum(pool.most_nodes for pool in self.all_pools.values())
+    def check(self, at: ValidationContext) -> None:
+        super().check(at)
+        with (at / "apiServerAllowIps").checking():
+            allowed_ranges(self.api_server_allow_ips)

@@ -8,7 +8,7 @@ import pulumi
 
 from keylatch.azure.cluster.args import KubernetesClusterArgs
 from keylatch.azure.cluster.ranges import ClusterRanges
-from keylatch.azure.cluster.rules import Upgrades, allowed_ranges
+from keylatch.azure.cluster.rules import allowed_ranges
 from keylatch.azure.identity.component import ManagedIdentity
 
 ADD_ON = "azureKeyvaultSecretsProvider"
@@ -26,7 +26,6 @@ class ClusterParts:
 
     location: pulumi.Output[str]
     ranges: ClusterRanges
-    upgrades: Upgrades
     identity: ManagedIdentity
     kubelet: ManagedIdentity
     subnet_id: pulumi.Output[str] | None
@@ -42,8 +41,8 @@ def cluster_settings(args: KubernetesClusterArgs, parts: ClusterParts) -> dict[s
         "tags": dict(args.tags or {}),
         "sku": {"name": "Base", "tier": args.tier.capitalize()},
         "auto_upgrade_profile": {
-            "upgrade_channel": parts.upgrades.cluster,
-            "node_os_upgrade_channel": parts.upgrades.node_os,
+            "upgrade_channel": args.upgrades.cluster,
+            "node_os_upgrade_channel": args.upgrades.node_os,
         },
         "node_resource_group": args.node_resource_group,
         "node_resource_group_profile": {
@@ -56,7 +55,7 @@ def cluster_settings(args: KubernetesClusterArgs, parts: ClusterParts) -> dict[s
             "network_policy": "cilium",
             "load_balancer_sku": "standard",
             "outbound_type": outbound_type(args),
-            # The default for services is 10.0.0.0/16, which is many a network's own.
+            # AKS's default for services is 10.0.0.0/16, which many networks use.
             "service_cidr": parts.ranges.services,
             "dns_service_ip": parts.ranges.dns_address,
             "pod_cidr": parts.ranges.pods,
@@ -104,6 +103,6 @@ def _api_server(args: KubernetesClusterArgs) -> dict[str, Any]:
         }
     ranges: list[pulumi.Input[str]] = [*allowed_ranges(args.api_server_allow_ips)]
     if args.outbound_ip is not None:
-        # AKS lets its own load balancer's address in, and no other that the nodes leave by.
+        # AKS lets its own load balancer's address in, but no other egress address of the nodes.
         ranges.append(pulumi.Output.format("{0}/32", args.outbound_ip))
     return {"enable_private_cluster": False, "authorized_ip_ranges": ranges}

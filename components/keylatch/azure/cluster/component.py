@@ -8,40 +8,39 @@ Builds, in this order:
 """
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import pulumi
 from pulumi_azure_native import containerservice
 
 from keylatch.azure.access.grants import RoleGrant
 from keylatch.azure.access.principal import Principal
-from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.cluster.args import KubernetesClusterArgs
+from keylatch.azure.base.resources import Region, region_of
+from keylatch.azure.cluster.admins import admit_admins
+from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
 from keylatch.azure.cluster.body import ADD_ON, ClusterParts, cluster_settings
-from keylatch.azure.cluster.checks import check_cluster, checked_location
 from keylatch.azure.cluster.managed_cluster import arm_cluster, find_running
 from keylatch.azure.cluster.manifests import check_accounts_differ
+from keylatch.azure.cluster.node_pools import NodePool, check_zones
 from keylatch.azure.cluster.pools import user_pool
-from keylatch.azure.cluster.ranges import ClusterRanges
+from keylatch.azure.cluster.ranges import ClusterRanges, cluster_ranges
 from keylatch.azure.cluster.rules import (
     ASSIGN_IDENTITY,
-    CLUSTER_ADMIN,
-    CLUSTER_USER,
     ETCD_KEY,
-    Upgrades,
+    check_node_group_fits,
     check_upgrade,
     holder_name,
 )
 from keylatch.azure.cluster.scale_sets import scale_set_identities
-from keylatch.azure.cluster.wire import CLUSTER_CREATOR_GRANT
 from keylatch.azure.cluster.workload import ClusterWorkload, Reader, grant_mounts
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
 from keylatch.azure.resource_group.component import group_and_name
 from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.component import Component
-from keylatch.core.resources import PluginResource, known_in_preview, refusing, unprotected
+from keylatch.core.resources import known_in_preview, unprotected
 from keylatch.rules.subnet_uses import CLUSTER_NODES
 
 # `kube-audit` is left out: it repeats `kube-audit-admin` with every read added, at many times the cost.
@@ -56,6 +55,8 @@ _LOG_CATEGORIES = (
 
 @dataclass(frozen=True)
 class AddOnIdentity:
+    """The identity that AKS makes for the Key Vault add-on. Every pod on a node can use it."""
+
     id: pulumi.Output[str]
     principal_id: pulumi.Output[str]
     client_id: pulumi.Output[str]
@@ -63,6 +64,8 @@ class AddOnIdentity:
 
 
 class KubernetesCluster(Component):
+    """An AKS cluster with the Key Vault add-on. It is private, and signs users in through Entra alone."""
+
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     node_resource_group: pulumi.Output[str]
@@ -77,62 +80,96 @@ class KubernetesCluster(Component):
     """The Key Vault add-on's."""
     scale_set_identities: pulumi.Output[dict[str, str]]
     """Principal ids by scale set. Empty unless `node_identity` is `scaleSet`."""
+    pools: dict[str, containerservice.AgentPool]
+    """All but the system pool."""
     workloads: dict[str, ClusterWorkload]
 
+    @overload
     def __init__(
-        self, name: str, args: KubernetesClusterArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:KubernetesCluster", name, opts, renamed_from=args.renamed_from)
-        name = self.pulumi_resource_name
-        self._args = args
-        with refusing(f"The cluster {self.entry}"):
-            ranges, upgrades = check_cluster(name, args)
-            running = find_running(self)
-            if args.version and running.version and not args.allow_replace:
-                check_upgrade(running.version, args.version)
+        self, resource_name: str, args: KubernetesClusterArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(KubernetesClusterArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        self._args = args = arguments(KubernetesClusterArgs, resource_name, args, keywords)
+        super().__init__(
+            "keylatch:azure:KubernetesCluster", resource_name, opts, renamed_from=args.renamed_from
+        )
+        self._subject = f"The cluster {self.entry}"
+        ranges = self._ranges(args)
+        self._running = find_running(self)
+        if args.version and self._running.version and not args.allow_replace:
+            with self.refusing(self._subject):
+                check_upgrade(self._running.version, args.version)
 
-        parts = self._prepare(ranges, upgrades, protect=self.is_protected)
-        self.cluster = arm_cluster(self, args, parts, running)
+        self._parts = self._prepare(ranges)
+        self.cluster = arm_cluster(self, args, self._parts, self._running)
         self._read_outputs()
-        self.pools = {
-            entry: user_pool(
-                self,
-                entry,
-                pool,
-                cluster_id=self.id,
-                version=args.version,
-                subnet_id=parts.subnet_id,
-                running=running.pools.get(entry),
-            )
-            for entry, pool in args.pools.items()
-        }
-        self._admit_admins()
+        self.pools, self.workloads = {}, {}
+        for entry, pool in args.pools.items():
+            self._make_pool(entry, pool, self.id)
+        admit_admins(self, self.id, args.admins)
         self._send_logs()
-        node = self._node_reader(parts)
-        self.workloads = {
-            entry: ClusterWorkload(self, args, entry, issuer=self.oidc_issuer, node=node)
-            for entry in args.workloads
-        }
-        with refusing(f"The cluster {self.entry}"):
-            # A renamed workload keeps its service account, which a new one may ask for.
-            check_accounts_differ([each.account for each in self.workloads.values()])
+        self.scale_set_identities = pulumi.Output.from_input({})
+        node = self._node_reader([mount for each in args.workloads.values() for mount in each.mounts])
+        self._make_workloads(args.workloads, node)
         self.register_outputs({"id": self.id})
 
-    def _prepare(self, ranges: ClusterRanges, upgrades: Upgrades, *, protect: bool) -> ClusterParts:
+    @keywords_of(NodePool)
+    def add_pool(self, name: str, **keywords: Any) -> containerservice.AgentPool:
+        """The same pool as an entry of `pools`."""
+        self._refuse_with_scale_set_identity("add_pool", "pools")
+        if name in self.pools:
+            raise self.refusal(f"{self._subject} already has a pool named {name}. Choose another name.")
+        pool = arguments(NodePool, name, None, keywords)
+        grown = self._args.model_copy(update={"pools": {**self._args.pools, name: pool}})
+        self._ranges(arguments(KubernetesClusterArgs, self.entry, grown, {}))
+        self._reserve_addresses(pool.most_nodes)
+        self._args = grown
+        checked = pulumi.Output.all(self.id, self._location_with_zones({name: pool}))
+        return self._make_pool(name, pool, checked.apply(lambda both: str(both[0])))
+
+    @keywords_of(WorkloadArgs)
+    def add_workload(self, name: str, **keywords: Any) -> ClusterWorkload:
+        """The same workload as an entry of `workloads`."""
+        self._refuse_with_scale_set_identity("add_workload", "workloads")
+        workload = added_entry(WorkloadArgs, name, keywords, self._args.workloads)
+        self._args = self._args.model_copy(update={"workloads": {**self._args.workloads, name: workload}})
+        self._make_workloads({name: workload}, self._node_reader(workload.mounts))
+        return self.workloads[name]
+
+    if not TYPE_CHECKING:  # So that a type checker refuses a cluster as a grantee too.
+
+        @property
+        def principal(self) -> Principal:
+            raise pulumi.RunError(
+                f"{self._subject} has several identities, and its pods cannot use the cluster's own. "
+                "Grant one of its `workloads`, or its kubelet_identity, add_on_identity or cluster_identity."
+            )
+
+    def _refuse_with_scale_set_identity(self, method: str, argument: str) -> None:
+        if self._args.node_identity == "scaleSet":
+            raise self.refusal(
+                f"{self._subject}: {method} does not work with `nodeIdentity: scaleSet`, where one resource "
+                f"grants all pools what all workloads read. Pass `{argument}` to the constructor."
+            )
+
+    def _ranges(self, args: KubernetesClusterArgs) -> ClusterRanges:
+        address_space = args.subnet.address_space if args.subnet else ()
+        with self.refusing(self._subject):
+            return cluster_ranges(address_space, args.most_nodes, args.service_range, args.pod_range)
+
+    def _prepare(self, ranges: ClusterRanges) -> ClusterParts:
         """Its identities are user-assigned, since only those can be granted before the cluster exists."""
-        name, args = self.pulumi_resource_name, self._args
+        name, args, protect = self.pulumi_resource_name, self._args, self.is_protected
         self.cluster_identity = identity = self._identity("cluster")
         self.kubelet_identity = kubelet = self._identity("kubelet")
         operator = RoleGrant(self, f"{name}-kubelet", kubelet.id, identity.principal, ASSIGN_IDENTITY.role)
         gates = [operator.gate(actions=ASSIGN_IDENTITY.actions, purpose=ASSIGN_IDENTITY.purpose)]
-        subnet_id = encryption_set_id = etcd_key_id = None
+        subnet_id = self._reserve_addresses(args.most_nodes)
+        encryption_set_id = etcd_key_id = None
         if args.subnet:
-            subnet_id = args.subnet.use_for(
-                CLUSTER_NODES,
-                by=f"the cluster {name}",
-                addresses=args.most_nodes,
-                location=args.resource_group.location,
-            )
             gates += args.subnet.grant_network_contributor(identity).gates
         if args.disk_encryption_key:
             # The provider's compute module is slow to load, and most clusters do without it.
@@ -152,9 +189,8 @@ class KubernetesCluster(Component):
             # The cluster does not wait for these: an owner may take days, and nodes retry their pulls.
             registry.grant_pull(kubelet)
         return ClusterParts(
-            location=checked_location(self, args),
+            location=self._checked_location(),
             ranges=ranges,
-            upgrades=upgrades,
             identity=identity,
             kubelet=kubelet,
             subnet_id=subnet_id,
@@ -162,6 +198,38 @@ class KubernetesCluster(Component):
             etcd_key_id=etcd_key_id,
             gates=gates,
         )
+
+    def _reserve_addresses(self, nodes: int) -> pulumi.Output[str] | None:
+        """The subnet's id, if it has room for them."""
+        subnet, location = self._args.subnet, self._args.resource_group.location
+        by = f"the cluster {self.pulumi_resource_name}"
+        return subnet.use_for(CLUSTER_NODES, by=by, addresses=nodes, location=location) if subnet else None
+
+    def _checked_location(self) -> pulumi.Output[str]:
+        args = self._args
+        location = self._location_with_zones(args.all_pools)
+        if args.node_resource_group is not None:
+            return location
+
+        def checked(both: list[str]) -> str:
+            with self.refusing(self._subject):
+                check_node_group_fits(both[0], self.pulumi_resource_name, args.name, both[1])
+            return both[1]
+
+        return pulumi.Output.all(args.resource_group.name_pattern, location).apply(checked)
+
+    def _location_with_zones(self, pools: Mapping[str, NodePool]) -> pulumi.Output[str]:
+        """The location, once it is known to have the pools' zones. Several regions have none."""
+        location = self._args.resource_group.location
+        if not any(pool.zones for pool in pools.values()):
+            return location
+
+        def checked(region: Region) -> str:
+            with self.refusing(self._subject):
+                check_zones(pools, region.name, region.zones)
+            return region.name
+
+        return region_of(self, location).apply(checked)
 
     def _identity(self, which: str) -> ManagedIdentity:
         return own_identity(
@@ -206,24 +274,19 @@ class KubernetesCluster(Component):
         fetch = shlex.join(["az", "aks", "get-credentials", *where, *private])
         return f"{fetch} && kubelogin convert-kubeconfig --login azurecli"
 
-    def _admit_admins(self) -> None:
-        name, listed = self.pulumi_resource_name, self._args.admins
-        admins = {each.principal.name: each.principal for each in listed or ()}.values()
-        # These come first, so that Azure refuses a wrong id or type before the creator gives up anything.
-        users = [RoleGrant(self, name, self.id, admin, CLUSTER_USER).assignment for admin in admins]
-        options = unprotected(self.child_options(*filter(None, users), provider=azure_plugin(self)))
-        deployed = self.deployed_child(f"{name}/creator-admin", CLUSTER_CREATOR_GRANT.token)
-        if deployed and not deployed.inputs["wanted"] and "admins" not in deployed.inputs:
-            # Release 0.1.0 stored no list, and has already ended the creator's role.
-            options = options.merge(pulumi.ResourceOptions(ignore_changes=["admins"]))
-        inputs = {
-            "cluster_id": self.id,
-            "wanted": listed is None,
-            "admins": None if listed is None else [admin.object_id for admin in admins],
-        }
-        creator = PluginResource(CLUSTER_CREATOR_GRANT, f"{name}/creator-admin", inputs, options)
-        for admin in admins:
-            RoleGrant(self, name, self.id, admin, CLUSTER_ADMIN, after=[creator])
+    def _make_pool(
+        self, entry: str, pool: NodePool, cluster_id: pulumi.Output[str]
+    ) -> containerservice.AgentPool:
+        self.pools[entry] = user_pool(
+            self,
+            entry,
+            pool,
+            cluster_id=cluster_id,
+            version=self._args.version,
+            subnet_id=self._parts.subnet_id,
+            running=self._running.pools.get(entry),
+        )
+        return self.pools[entry]
 
     def _send_logs(self) -> None:
         if self._args.logs is None:
@@ -243,10 +306,9 @@ class KubernetesCluster(Component):
             opts=unprotected(self.child_options()),
         )
 
-    def _node_reader(self, parts: ClusterParts) -> Reader | None:
+    def _node_reader(self, mounts: Sequence[VaultMount]) -> Reader | None:
+        """Grants `mounts` to the nodes' identity, if the workloads mount as that."""
         args = self._args
-        mounts = [mount for workload in args.workloads.values() for mount in workload.mounts]
-        self.scale_set_identities = pulumi.Output.from_input({})
         if args.node_identity is None:
             return None
         if args.node_identity == "scaleSet":
@@ -255,9 +317,18 @@ class KubernetesCluster(Component):
                 args,
                 mounts,
                 cluster_id=self.id,
-                settings=cluster_settings(args, parts),
+                settings=cluster_settings(args, self._parts),
                 pools=list(self.pools.values()),
             )
             return Reader("", ready)
         identity = self.add_on_identity if args.node_identity == "addOn" else self.kubelet_identity
         return Reader(identity.client_id, [self.cluster, *grant_mounts(identity, mounts)])
+
+    def _make_workloads(self, workloads: Mapping[str, WorkloadArgs], node: Reader | None) -> None:
+        for entry, workload in workloads.items():
+            self.workloads[entry] = ClusterWorkload(
+                self, self._args, entry, workload, issuer=self.oidc_issuer, node=node
+            )
+        with self.refusing(self._subject):
+            # A renamed workload keeps its service account, which a new one may ask for.
+            check_accounts_differ([each.account for each in self.workloads.values()])

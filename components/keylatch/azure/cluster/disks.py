@@ -11,7 +11,7 @@ from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.cluster.args import KubernetesClusterArgs
 from keylatch.azure.cluster.rules import DISK_KEY, READ_ENCRYPTION_SET
 from keylatch.azure.identity.component import ManagedIdentity
-from keylatch.azure.vault.base import VaultObject
+from keylatch.azure.vault.base import VaultKey
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.core.azure_clouds import location_name
@@ -25,7 +25,7 @@ class _DiskEncryptionSet(UntypedIdentity, compute.DiskEncryptionSet): ...
 def encryption_set(
     owner: Component,
     args: KubernetesClusterArgs,
-    key: VaultObject,
+    key: VaultKey,
     *,
     identity: ManagedIdentity,
     cluster_identity: ManagedIdentity,
@@ -37,7 +37,7 @@ def encryption_set(
     made = _DiskEncryptionSet(
         f"{name}-",
         resource_group_name=group.name,
-        location=group.location.apply(lambda location: _beside(key, location)),
+        location=group.location.apply(lambda location: _in_vaults_region(key, location)),
         identity=compute.EncryptionSetIdentityArgs(
             type="UserAssigned", user_assigned_identities=[identity.id]
         ),
@@ -53,7 +53,7 @@ def encryption_set(
     return with_dependencies(made.id, role.gate(actions=use.actions, purpose=use.purpose))
 
 
-def _beside(key: VaultObject, location: str) -> str:
+def _in_vaults_region(key: VaultKey, location: str) -> str:
     if isinstance(key.vault, ExistingVault) and location_name(key.vault.found.location) != location:
         raise pulumi.RunError(
             f"The vault {key.vault.found.name} is in {key.vault.found.location}, and a key for disks must be "

@@ -21,7 +21,7 @@ from keylatch.azure.cluster.node_pools import SYSTEM_POOL
 from keylatch.azure.cluster.pools import FIXED_AT_CREATION, pool_properties, runs_as_declared, runs_version
 from keylatch.azure.cluster.wire import FIND_CLUSTER, FoundCluster
 from keylatch.azure.resource_group.component import placement
-from keylatch.azure.vault.base import VaultObject
+from keylatch.azure.vault.base import VaultKey
 from keylatch.azure.vault.wire import VAULT_KEY
 from keylatch.core.component import Component
 from keylatch.core.consent import CLUSTER
@@ -66,11 +66,11 @@ def arm_cluster(
     owner: Component, args: KubernetesClusterArgs, parts: ClusterParts, running: FoundCluster
 ) -> aks.ManagedCluster:
     if args.api_server_allow_ips and args.outbound_ip is None and outbound_type(args) != "loadBalancer":
-        pulumi.warn(
-            "The nodes leave by their subnet's NAT gateway or route table. They cannot join the cluster "
-            "unless `apiServer.allowIps` holds the public address that they leave by.",
-            owner,
+        warning = (
+            "The nodes' egress is their subnet's NAT gateway or route table. They cannot join the cluster "
+            "unless `apiServer.allowIps` holds its public address."
         )
+        pulumi.warn(owner.spelled(warning), owner)
     name, facts = owner.pulumi_resource_name, _identifying(args, parts)
     guard = _guard(owner, args, facts)
     settings = cluster_settings(args, parts)
@@ -136,7 +136,7 @@ def _options(
     async def refuse_to_resend_stale_pools() -> None:
         resolved = await pulumi.Output.from_input(settings).future()
         if resolved and update_is_due(aks.ManagedCluster, deployed, resolved, apart_from=apart_from):
-            raise pulumi.RunError(
+            raise owner.refusal(
                 f"An output of another resource changes the cluster {owner.entry}. AKS has scaled or "
                 "upgraded its pools since the last refresh, and the update would undo that. "
                 "Run `pulumi refresh` first."
@@ -154,7 +154,7 @@ def _edited(owner: Component, facts: Facts) -> list[str]:
     return [fact for fact, now in facts.items() if isinstance(now, str) and before.get(fact, now) != now]
 
 
-def _etcd_key_moves(key: VaultObject | None, cluster: Deployed) -> bool:
+def _etcd_key_moves(key: VaultKey | None, cluster: Deployed) -> bool:
     """Whether the stack makes a version of its own key, or has made one, that the cluster lacks."""
     if key is None or key.args is None:
         return False
@@ -210,7 +210,7 @@ def _guard(owner: Component, args: KubernetesClusterArgs, identifying: Facts) ->
         subject=f"the cluster {owner.entry}",
         loss="All that runs in it would be lost, and so would the disks of its persistent volumes.",
         identifying=identifying,
-        # The old key's grant would go while data still rests on that key.
+        # The old key's grant would go while data is still encrypted with that key.
         permanent={
             "diskEncryptionKey": _key_fact(args.disk_encryption_key),
             "etcdEncryptionKey": _key_fact(args.etcd_encryption_key),
@@ -220,7 +220,7 @@ def _guard(owner: Component, args: KubernetesClusterArgs, identifying: Facts) ->
     )
 
 
-def _key_fact(key: VaultObject | None) -> Forecast | str:
+def _key_fact(key: VaultKey | None) -> Forecast | str:
     if key is None:
         return ""
     expected = key.vault.expected_name.apply(

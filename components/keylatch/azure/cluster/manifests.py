@@ -64,18 +64,19 @@ class Volume:
     objects: Sequence[MountedObject]
 
 
-def check_label(what: str, name: str) -> None:
+def check_label(what: str, name: str) -> str:
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
         raise Refusal(
             f"{name!r} cannot name a {what} in Kubernetes. Use at most 63 lower-case letters, digits and "
             "hyphens, with no hyphen at either end."
         )
+    return name
 
 
 def check_workload_name(name: str) -> None:
     check_label("workload", name)
     if len(name) > _LONGEST_WORKLOAD:
-        raise Refusal(f"{name!r} is too long to name an identity after. Use {_LONGEST_WORKLOAD} characters.")
+        raise Refusal(f"{name!r} is too long for a workload. Use at most {_LONGEST_WORKLOAD} characters.")
 
 
 def check_accounts_differ(accounts: Sequence[Account]) -> None:

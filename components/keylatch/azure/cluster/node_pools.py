@@ -7,9 +7,13 @@ restrictions, and region availability".
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from keylatch.core.errors import Refusal
+from keylatch.core.spec import ByName, Items, Spec
+from keylatch.core.validation import ValidationContext
 
 SYSTEM_POOL = "system"
 DEFAULT_VM_SIZE = "Standard_D2s_v5"
@@ -24,74 +28,115 @@ _TAINT = rf"{_KEY}(=({_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)"
 _RESERVED_LABEL = r"(kubernetes\.azure\.com|kubernetes\.io)/.*|agentpool|storageprofile|storagetier"
 
 
-@dataclass(frozen=True)
-class Autoscale:
-    min: int
-    max: int
+def _vm_size(size: str) -> str:
+    if size != AUTOMATIC_VM_SIZE and not re.fullmatch(r"(?i)Standard_[\w-]+", size):
+        raise Refusal(f"{size!r} is not a valid VM size. Write it in full, such as {DEFAULT_VM_SIZE}.")
+    return size
 
 
-@dataclass(frozen=True, kw_only=True)
-class NodePool:
-    vm_size: str = DEFAULT_VM_SIZE
-    """The system pool also takes "auto": AKS then picks a size that the subscription has quota for."""
-    count: int | None = None
-    """Defaults to one node. Leave it out with `autoscale`."""
+def _taint(taint: str) -> str:
+    if not re.fullmatch(_TAINT, taint):
+        raise Refusal(
+            f"{taint!r} is not a valid taint. "
+            "Write key=value:NoSchedule, or end in PreferNoSchedule or NoExecute."
+        )
+    return taint
+
+
+class Autoscale(Spec):
+    """The limits within which AKS adds and removes nodes."""
+
+    min: int = Field(ge=0, kw_only=False)
+    """The fewest nodes. The system pool needs one."""
+    max: int = Field(ge=1, le=_MOST_NODES, kw_only=False)
+    """The most nodes."""
+
+    def check(self, at: ValidationContext) -> None:
+        if self.min > self.max:
+            at.refuse(f"`min` is {self.min}, which is above `max`, {self.max}. Swap or change them.")
+
+
+class NodePool(Spec):
+    """Linux nodes of one size. Only their count, labels and taints can change in place."""
+
+    vm_size: Annotated[str, AfterValidator(_vm_size)] = DEFAULT_VM_SIZE
+    """The size of each node. On the system pool, `auto` lets AKS pick one that there is quota for."""
+    count: int | None = Field(default=None, ge=0, le=_MOST_NODES)
+    """How many nodes. Default: one, or what `autoscale` decides."""
     autoscale: Autoscale | None = None
-    zones: Sequence[int] = ()
-    max_pods: int | None = None
-    """Per node. AKS's default is 250."""
-    os_disk_size_gb: int | None = None
+    """Lets AKS decide the count. Default: the count is fixed."""
+    zones: Items[Annotated[int, Field(ge=1, le=4)]] = ()
+    """Availability zones to spread over, like `[1, 2, 3]`."""
+    max_pods: int | None = Field(default=None, ge=10, le=250)
+    """Pods per node. The system pool needs 30. Default: 250."""
+    os_disk_size_gb: int | None = Field(default=None, ge=30, le=2048)
+    """Each node's system disk. Default: AKS chooses by the VM size."""
     encryption_at_host: bool = False
-    """Needs the feature Microsoft.Compute/EncryptionAtHost."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    taints: Sequence[str] = ()
+    """Also encrypts temporary disks and caches. Needs `Microsoft.Compute/EncryptionAtHost` in `features`."""
+    labels: ByName[str] = {}
+    """Kubernetes labels for its nodes."""
+    taints: Items[Annotated[str, AfterValidator(_taint)]] = ()
+    """Kubernetes taints, like `gpu=true:NoSchedule`."""
 
     @property
-    def limits(self) -> Autoscale:
-        count = 1 if self.count is None else self.count
-        return self.autoscale or Autoscale(count, count)
+    def min_count(self) -> int:
+        if self.autoscale:
+            return self.autoscale.min
+        return 1 if self.count is None else self.count
+
+    @property
+    def max_count(self) -> int:
+        return self.autoscale.max if self.autoscale else self.min_count
 
     @property
     def most_nodes(self) -> int:
         """An upgrade adds nodes before it drains the old ones."""
-        return self.limits.max + math.ceil(self.limits.max * SURGE_PERCENT / 100)
+        return self.max_count + math.ceil(self.max_count * SURGE_PERCENT / 100)
 
     def count_from(self, running: int | None) -> int:
         """The count to send, which leaves a pool where the autoscaler has put it."""
-        return min(max(running or 0, self.limits.min), self.limits.max)
+        return min(max(running or 0, self.min_count), self.max_count)
+
+    def check(self, at: ValidationContext) -> None:
+        if self.autoscale and self.count is not None:
+            at.refuse(f"`count` is {self.count}, but `autoscale` decides the count. Leave one of them out.")
+        for key, value in self.labels.items():
+            if re.fullmatch(_RESERVED_LABEL, key):
+                (at / "labels").refuse(f"AKS reserves the label {key}. Use a name of your own.")
+            elif not re.fullmatch(_KEY, key) or not re.fullmatch(f"({_WORD})?", value):
+                (at / "labels").refuse(
+                    f"{key!r}: {value!r} is not a valid Kubernetes label. Each side takes at most 63 "
+                    "letters, digits, hyphens, underscores and dots."
+                )
 
 
-def check_pool_name(name: str) -> None:
-    if name == SYSTEM_POOL:
-        raise Refusal(f"{name} is the system pool's name. Set that pool in `systemPool`, or choose another.")
-    if not re.fullmatch(r"[a-z][a-z0-9]{0,11}", name):
-        raise Refusal(
-            f"{name!r} cannot name a pool. Use 1 to 12 lower-case letters and digits, a letter first."
+def check_user_pool(pool: NodePool, at: ValidationContext) -> None:
+    if at.entry == SYSTEM_POOL:
+        at.refuse(f"{at.entry} is the system pool's name. Set that pool in `systemPool`, or choose another.")
+    elif not re.fullmatch(r"[a-z][a-z0-9]{0,11}", at.entry):
+        at.refuse(
+            f"{at.entry!r} cannot name a pool. Use 1 to 12 lower-case letters and digits, a letter first."
         )
-
-
-def check_pool(pool: NodePool, *, system: bool) -> None:
-    if pool.autoscale and pool.count is not None:
-        raise Refusal(f"`count` is {pool.count}, but `autoscale` decides the count. Leave one of them out.")
-    least, limits = int(system), pool.limits
-    if not least <= limits.min <= limits.max <= _MOST_NODES:
-        asked = f"{limits.min} to {limits.max}" if pool.autoscale else limits.min
-        raise Refusal(f"This pool cannot have {asked} nodes. It takes from {least} up to {_MOST_NODES}.")
     if pool.vm_size == AUTOMATIC_VM_SIZE:
-        if not system:
-            raise Refusal(f"Only the system pool takes `vmSize: auto`. Name one, such as {DEFAULT_VM_SIZE}.")
-    elif not re.fullmatch(r"(?i)Standard_[\w-]+", pool.vm_size):
-        raise Refusal(f"{pool.vm_size!r} is no VM size. Write it in full, such as {DEFAULT_VM_SIZE}.")
-    if not set(pool.zones) <= {1, 2, 3, 4}:
-        raise Refusal(f"{list(pool.zones)} are not zones. Number them from 1, such as [1, 2, 3].")
-    fewest_pods = 30 if system else 10
-    if pool.max_pods is not None and not fewest_pods <= pool.max_pods <= 250:
-        raise Refusal(f"`maxPods` is {pool.max_pods}. This pool takes from {fewest_pods} to 250.")
-    if pool.os_disk_size_gb is not None and not 30 <= pool.os_disk_size_gb <= 2048:
-        raise Refusal(f"`osDiskSizeGb` is {pool.os_disk_size_gb}. It takes from 30 to 2048.")
-    _check_scheduling(pool)
-    if system:
-        _check_system_pool(pool)
+        at.refuse(f"Only the system pool takes `vmSize: auto`. Name a size, such as {DEFAULT_VM_SIZE}.")
+
+
+def check_system_pool(pool: NodePool, at: ValidationContext) -> None:
+    if pool.min_count == 0:
+        at.refuse("The system pool cannot have 0 nodes. Give it at least one.")
+    if pool.max_pods is not None and pool.max_pods < 30:
+        at.refuse(f"`maxPods` is {pool.max_pods}. The system pool needs at least 30.")
+    if re.match(r"(?i)Standard_(B\d|[A-Z]+1(?!\d))", pool.vm_size):
+        at.refuse(
+            f"A system pool cannot use {pool.vm_size}: AKS takes neither the B series nor a single vCPU. "
+            f"Use a size such as {DEFAULT_VM_SIZE}."
+        )
+    for taint in pool.taints:
+        if not taint.startswith("CriticalAddonsOnly=") and not taint.endswith(":PreferNoSchedule"):
+            at.refuse(
+                f"The taint {taint} would keep AKS's own pods off the system pool. "
+                "Use CriticalAddonsOnly=true:NoSchedule."
+            )
 
 
 def check_zones(pools: Mapping[str, NodePool], location: str, offered: Sequence[str]) -> None:
@@ -100,34 +145,4 @@ def check_zones(pools: Mapping[str, NodePool], location: str, offered: Sequence[
             has = f"only the zones {', '.join(offered)}" if offered else "no availability zones"
             raise Refusal(
                 f"{location} has {has}. Remove {', '.join(lacking)} from `zones` of the pool {name}."
-            )
-
-
-def _check_scheduling(pool: NodePool) -> None:
-    for key, value in pool.labels.items():
-        if re.fullmatch(_RESERVED_LABEL, key):
-            raise Refusal(f"AKS reserves the label {key}. Use a name of your own.")
-        if not re.fullmatch(_KEY, key) or not re.fullmatch(f"({_WORD})?", value):
-            raise Refusal(
-                f"{key!r}: {value!r} is no Kubernetes label. Each side takes at most 63 letters, digits, "
-                "hyphens, underscores and dots."
-            )
-    for taint in pool.taints:
-        if not re.fullmatch(_TAINT, taint):
-            raise Refusal(
-                f"{taint!r} is no taint. Write key=value:NoSchedule, or end in PreferNoSchedule or NoExecute."
-            )
-
-
-def _check_system_pool(pool: NodePool) -> None:
-    if re.match(r"(?i)Standard_(B\d|[A-Z]+1(?!\d))", pool.vm_size):
-        raise Refusal(
-            f"A system pool cannot use {pool.vm_size}: AKS takes neither the B series nor a single vCPU. "
-            f"Use a size such as {DEFAULT_VM_SIZE}."
-        )
-    for taint in pool.taints:
-        if not taint.startswith("CriticalAddonsOnly=") and not taint.endswith(":PreferNoSchedule"):
-            raise Refusal(
-                f"The taint {taint} would keep AKS's own pods off the system pool. "
-                "Use CriticalAddonsOnly=true:NoSchedule."
             )

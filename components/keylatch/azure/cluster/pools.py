@@ -61,7 +61,7 @@ def runs_as_declared(pool: NodePool, version: str | None, running: FoundPool | N
     if pool.autoscale:
         sized = (running.min_count, running.max_count) == (pool.autoscale.min, pool.autoscale.max)
     else:
-        sized = running.max_count is None and running.count == pool.limits.min
+        sized = running.max_count is None and running.count == pool.min_count
     return (
         sized
         and runs_version(running, version)
@@ -86,14 +86,14 @@ def user_pool(
     """A resource of its own, since AKS refuses a new pool in an update of the cluster."""
     own_name = f"{owner.pulumi_resource_name}/pools/{name}"
     settings = {"agent_pool_name": name, "mode": "User", **pool_properties(pool, version, subnet_id, running)}
-    is_resting = runs_as_declared(pool, version, running) and not update_is_due(
+    is_unchanged = runs_as_declared(pool, version, running) and not update_is_due(
         containerservice.AgentPool,
         owner.deployed_child(own_name, _POOL),
         settings,
         apart_from=[*_MOVED_BY_AKS, "resourceName"],
     )
     options = pulumi.ResourceOptions(
-        ignore_changes=_MOVED_BY_AKS if is_resting else [],
+        ignore_changes=_MOVED_BY_AKS if is_unchanged else [],
         replace_on_changes=list(FIXED_AT_CREATION),
         delete_before_replace=True,
     )

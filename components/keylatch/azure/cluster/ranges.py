@@ -65,7 +65,7 @@ def _check_form(key: str, given: str) -> None:
     try:
         parsed = IPv4Network(given)
     except ValueError as error:
-        raise Refusal(f"`{key}` {given!r} is no IPv4 range such as 10.245.0.0/16: {error}.") from None
+        raise Refusal(f"`{key}` {given!r} is not a valid IPv4 range: {error}.") from None
     if str(parsed) != given:
         raise Refusal(f"`{key}` {given!r} needs a prefix length. Write it like 10.245.0.0/16.")
 

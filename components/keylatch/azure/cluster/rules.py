@@ -1,4 +1,4 @@
-"""What a cluster's settings must agree on, and the names that follow from them."""
+"""What AKS demands of a cluster's names, versions and keys, and the roles that a cluster needs."""
 
 import re
 from collections.abc import Sequence
@@ -75,12 +75,13 @@ def check_node_group_fits(group: str, entry: str, chosen: str | None, location: 
         )
 
 
-def check_node_group_name(name: str) -> None:
+def check_node_group_name(name: str) -> str:
     if not re.fullmatch(rf"[-\w.()]{{1,{_LONGEST_NODE_GROUP}}}(?<!\.)", name):
         raise Refusal(
             f"{name!r} cannot name a node resource group. Use at most {_LONGEST_NODE_GROUP} letters, digits, "
             "hyphens, underscores, brackets and dots."
         )
+    return name
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def upgrades(
     node_os: NodeOsChannel | None,
     node_identity: NodeIdentity | None,
 ) -> Upgrades:
-    """The channels to use. Patches arrive by themselves, unless something else that is set rules that out."""
+    """The channels to use. Patches are automatic, unless another setting rules that out."""
     parts = _numbers(version) if version is not None else ()
     if node_identity == "scaleSet":
         for key, given, allowed in (
@@ -104,8 +105,8 @@ def upgrades(
         ):
             if given is not None and given not in allowed:
                 raise Refusal(
-                    f"`{key}: {given}` lets AKS rebuild the scale sets with nobody there to restore their "
-                    "identities, and mounts would start to fail. Leave it out, or use another `nodeIdentity`."
+                    f"`{key}: {given}` lets AKS rebuild the scale sets between deployments. That removes "
+                    "their identities, and mounts then fail. Leave it out, or use another `nodeIdentity`."
                 )
         return Upgrades("none", node_os or "Unmanaged")
     pins_patch = len(parts) == 3
@@ -119,14 +120,6 @@ def upgrades(
             f"`upgradeChannel: node-image` rules out `nodeOsUpgradeChannel: {node_os}`. Remove one."
         )
     return Upgrades(channel or ("none" if pins_patch else "patch"), node_os or "NodeImage")
-
-
-def check_node_group_lock(locked: bool, node_identity: NodeIdentity | None) -> None:
-    if locked and node_identity == "scaleSet":
-        raise Refusal(
-            "`nodeIdentity: scaleSet` edits the scale sets, which `lockNodeResourceGroup` forbids. "
-            "Remove the lock, or use another `nodeIdentity`."
-        )
 
 
 def check_upgrade(running: str, wanted: str) -> None:
@@ -143,7 +136,7 @@ def check_upgrade(running: str, wanted: str) -> None:
 def _numbers(version: str) -> tuple[int, ...]:
     if not re.fullmatch(r"(?a)\d+\.\d+(\.\d+)?", version):
         raise Refusal(
-            f'{version!r} is no Kubernetes version. Write it in quotes, such as "1.33" or "1.33.5".'
+            f'{version!r} is not a valid Kubernetes version. Write it like "1.33" or "1.33.5", in quotes.'
         )
     return tuple(map(int, version.split(".")))
 
@@ -155,11 +148,11 @@ def allowed_ranges(addresses: Sequence[str]) -> list[str]:
         try:
             parsed = IPv4Network(address)
         except ValueError as error:
-            raise Refusal(f"{address!r} is no IPv4 address or range: {error}.") from None
+            raise Refusal(f"{address!r} is not a valid IPv4 address or range: {error}.") from None
         if is_private(parsed):
             raise Refusal(
-                f"{address} is private, and a public API server sees only public addresses. Give the address "
-                "that your traffic leaves by, or leave `apiServer` out for a private one."
+                f"{address} is private, and a public API server sees only public addresses. Give your "
+                "egress address, or leave `apiServer` out for a private one."
             )
         ranges.add(parsed)
     if len(ranges) > _MOST_ALLOWED_RANGES:

@@ -6,7 +6,6 @@ from keylatch.azure.access.principal import Identity
 from keylatch.azure.access.settings import DEPLOYERS
 from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
 from keylatch.azure.cluster.component import AddOnIdentity, KubernetesCluster
-from keylatch.azure.cluster.rules import check_node_group_fits
 from keylatch.azure.cluster.spec import CLUSTERS, ClusterSettings, WorkloadSettings
 from keylatch.azure.cluster.workload import ClusterWorkload
 from keylatch.azure.identity.component import ManagedIdentity
@@ -14,15 +13,13 @@ from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.logs.section import LogWorkspacesSection
 from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.registry.section import RegistriesSection
-from keylatch.azure.resource_group.section import ResourceGroupSection
-from keylatch.azure.resource_group.spec import RESOURCE_GROUP
+from keylatch.azure.resource_group.section import placed
 from keylatch.azure.subscription.section import FeaturesSection
 from keylatch.azure.vault.base import VaultObject
 from keylatch.azure.vault.needs import ExistingObject, resolve_object
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import Local, ObjectKind, Reference
-from keylatch.core.resources import refusing
-from keylatch.stack.section import Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Section, Sections, entry_options
 
 
 class ClustersSection(Section):
@@ -40,35 +37,18 @@ class ClustersSection(Section):
 
     def _create(self, entry: str, settings: ClusterSettings) -> KubernetesCluster:
         section = self.sections.section
-        if settings.node_resource_group is None:
-            self._check_node_group(entry, settings)
-        subnet = section(NetworkSection).subnet(settings.subnet) if settings.subnet else None
-        args = KubernetesClusterArgs(
-            resource_group=section(ResourceGroupSection).built,
-            name=settings.name,
-            tier=settings.tier,
-            version=settings.version,
-            upgrade_channel=settings.upgrade_channel,
-            node_os_upgrade_channel=settings.node_os_upgrade_channel,
-            system_pool=settings.system_pool.pool,
-            pools={name: each.pool for name, each in settings.pools.items()},
-            subnet=subnet,
-            service_range=settings.service_range,
-            pod_range=settings.pod_range,
+        args = KubernetesClusterArgs.from_settings(
+            settings,
+            **placed(self.sections, settings.tags),
+            subnet=section(NetworkSection).subnet(settings.subnet) if settings.subnet else None,
             api_server_allow_ips=settings.api_server.allow_ips if settings.api_server else (),
             outbound_ip=self._outbound_ip(settings.subnet),
             admins=self._admins(settings),
             logs=section(LogWorkspacesSection).workspace(settings.logs) if settings.logs else None,
             registries=[section(RegistriesSection).registry(each) for each in settings.registries],
             workloads={name: self._workload(each) for name, each in settings.workloads.items()},
-            node_identity=settings.node_identity,
             disk_encryption_key=self._key(settings.disk_encryption_key),
             etcd_encryption_key=self._key(settings.etcd_encryption_key),
-            node_resource_group=settings.node_resource_group,
-            lock_node_resource_group=settings.lock_node_resource_group,
-            allow_replace=settings.allow_replace,
-            renamed_from=settings.renamed_from,
-            tags=entry_tags(self.stack, settings.tags),
         )
         options = entry_options(self.stack)
         after_features = pulumi.ResourceOptions(depends_on=section(FeaturesSection).built)
@@ -79,19 +59,6 @@ class ClustersSection(Section):
             return None
         listed = self.stack[DEPLOYERS] if settings.admins is None else settings.admins
         return [self.sections.section(IdentitiesSection).identity(admin) for admin in listed]
-
-    def _check_node_group(self, entry: str, settings: ClusterSettings) -> None:
-        """An automatic name is unknown in a first preview, but its length is not."""
-        group = self.stack[RESOURCE_GROUP]
-        made = self.sections.section(ResourceGroupSection).built
-        automatic = f"{made.pulumi_resource_name}-xxxxxxxx"
-        name = str(group.existing_name or group.name or automatic)
-
-        def check(location: str) -> None:
-            with refusing(f"The cluster {entry}"):
-                check_node_group_fits(name, settings.first_name(entry), settings.name, location)
-
-        made.location.apply(check)
 
     def _outbound_ip(self, subnet: Reference | None) -> pulumi.Output[str | None] | None:
         if subnet is None or not isinstance(subnet.target, Local):
@@ -106,9 +73,8 @@ class ClustersSection(Section):
         return self.sections.section(VaultsSection).object(reference, ObjectKind.KEY)
 
     def _workload(self, settings: WorkloadSettings) -> WorkloadArgs:
-        return WorkloadArgs(
-            namespace=settings.namespace,
-            service_account=settings.service_account,
+        return WorkloadArgs.from_settings(
+            settings,
             reads=[
                 VaultMount(
                     self.sections.section(VaultsSection).resolved(target),
@@ -116,7 +82,6 @@ class ClustersSection(Section):
                 )
                 for target in (resolve_object(self.stack, reference) for reference in settings.reads)
             ],
-            renamed_from=settings.renamed_from,
         )
 
 

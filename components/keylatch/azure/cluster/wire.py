@@ -1,4 +1,4 @@
-"""The properties of the look-up of a running cluster, and of its scale sets' identities."""
+"""A cluster's types in the plugin: its look-up, its creator's role and its scale sets' identities."""
 
 from pydantic import Field
 

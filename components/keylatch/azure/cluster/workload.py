@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_azure_native import managedidentity
 
-from keylatch.azure.access.principal import Identity
+from keylatch.azure.access.principal import Identity, Principal
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.cluster import manifests
-from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount
+from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
 from keylatch.azure.cluster.rules import holder_name, reader_of
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
 from keylatch.azure.roles import Intent, access_for
@@ -31,6 +31,8 @@ class Reader:
 
 
 class ClusterWorkload(Component):
+    """Pods that share a service account. It can be granted more than it mounts, if it has an identity."""
+
     identity: ManagedIdentity | None = None
     """None where it mounts as its node."""
     manifest: pulumi.Output[str]
@@ -41,43 +43,56 @@ class ClusterWorkload(Component):
         self,
         cluster: Component,
         args: KubernetesClusterArgs,
-        workload: str,
+        entry: str,
+        workload: WorkloadArgs,
         *,
         issuer: pulumi.Output[str],
         node: Reader | None,
     ) -> None:
-        own = args.workloads[workload]
         super().__init__(
             "keylatch:azure:ClusterWorkload",
-            workload,
+            entry,
             unprotected(cluster.child_options()),
-            renamed_from=own.renamed_from,
+            renamed_from=workload.renamed_from,
             # No workload's name has an underscore, so no two of a stack's workloads share a Pulumi name.
             prefix=f"{cluster.pulumi_resource_name}_",
         )
         # Pods name their service account and their volumes' classes, so a rename changes neither.
-        self.account = account_of(args, workload, self._names.name)
-        reader = node or self._federate(cluster, args, issuer)
-        vaults = _by_volume(own.mounts)
+        self.account = workload.account(self._names.name, args.node_identity)
+        mounts = workload.mounts
+        reader = node or self._federate(cluster, args, issuer, mounts)
+        vaults = _by_volume(mounts)
 
         def render(values: list[str]) -> str:
             tenant_id, client_id, *uris = values
             volumes = [
-                manifests.Volume(name, uri, [_mounted(mount) for mount in mounts])
-                for (name, mounts), uri in zip(vaults.items(), uris, strict=True)
+                manifests.Volume(name, uri, [_mounted(mount) for mount in held])
+                for (name, held), uri in zip(vaults.items(), uris, strict=True)
             ]
             return manifests.manifest(self.account, tenant_id, client_id, volumes)
 
-        uris = [mounts[0].source.vault.uri for mounts in vaults.values()]
+        uris = [held[0].source.vault.uri for held in vaults.values()]
         known = pulumi.Output.all(azure_plugin(self).selector("tenant_id"), reader.client_id, *uris)
         self.manifest = with_dependencies(known.apply(render), *reader.ready)
         self.example_pod = manifests.example_pod(self.account, list(vaults))
         self.register_outputs({})
 
+    @property
+    def principal(self) -> Principal:
+        if self.identity is None:
+            raise self.refusal(
+                f"The workload {self.entry} has no identity of its own, because its cluster sets "
+                "`nodeIdentity`. Leave that out, or grant the nodes' identity, which every pod can use."
+            )
+        return self.identity.principal
+
     def _federate(
-        self, cluster: Component, args: KubernetesClusterArgs, issuer: pulumi.Output[str]
+        self,
+        cluster: Component,
+        args: KubernetesClusterArgs,
+        issuer: pulumi.Output[str],
+        mounts: Sequence[VaultMount],
     ) -> Reader:
-        own = args.workloads[self.entry]
         self.identity = identity = own_identity(
             self,
             args.resource_group,
@@ -95,14 +110,7 @@ class ClusterWorkload(Component):
             audiences=[manifests.TOKEN_AUDIENCE],
             opts=self.child_options(),
         )
-        return Reader(identity.client_id, [credential, *grant_mounts(identity, own.mounts)])
-
-
-def account_of(args: KubernetesClusterArgs, entry: str, name: str) -> manifests.Account:
-    own = args.workloads[entry]
-    return manifests.Account(
-        name, own.namespace, own.service_account or name, federated=args.node_identity is None
-    )
+        return Reader(identity.client_id, [credential, *grant_mounts(identity, mounts)])
 
 
 def grant_mounts(identity: Identity, mounts: Iterable[VaultMount]) -> list[pulumi.Resource]:

@@ -13,6 +13,7 @@ from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import flag
+from keylatch.core.names import AUTO_NAME_SUFFIX
 from keylatch.core.spec import OrOutput, Tags
 from keylatch.core.validation import ValidationContext
 
@@ -39,6 +40,8 @@ class ResourceGroup(Component):
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     location: pulumi.Output[str]
+    name_pattern: pulumi.Input[str]
+    """Its name, with an x for each random character. A first preview knows this, and so the length."""
     id_fact: Forecast
     """Its id, for the guards of what it holds."""
 
@@ -76,6 +79,7 @@ class ResourceGroup(Component):
             opts=guard.options().merge(guard.new_one_first(args.name)),
         )
         self.id, self.name = group.id, group.name
+        self.name_pattern = args.name or f"{name}-{'x' * AUTO_NAME_SUFFIX}"
         advice = "" if deployed_id else "If you renamed the resource group, give it `renamedFrom` instead."
         self.id_fact = Forecast(self.id.apply(str.lower), guard.unless_replaced(deployed_id), advice)
 
@@ -126,6 +130,7 @@ class ResourceGroup(Component):
 
         checked = pulumi.Output.all(reference, group).apply(usable)
         self.id, self.name = checked.id, checked.name
+        self.name_pattern = self.name
         chosen: pulumi.Output[str] = (
             checked.location if location is None else pulumi.Output.from_input(location)
         )

@@ -1,6 +1,7 @@
-"""Makes whoever creates a cluster its admin, once, if it lists none. Not even an Owner is one otherwise.
+"""Looks up a running cluster, and makes the creator of a cluster that lists no admins its admin.
 
-It is the plugin's work because the caller is never an input: the preview must be the same for everyone.
+Not even an Owner is an admin otherwise. The plugin makes this grant because the caller is never an input:
+the preview must be the same for everyone.
 """
 
 from keylatch.azure.access.creator_grant import CreatorGrant

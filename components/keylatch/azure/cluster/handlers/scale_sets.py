@@ -1,4 +1,7 @@
-"""Waits until the grants of every scale set's identity work. A preview cannot know how many there are."""
+"""Switches on each scale set's identity, grants it, and waits until the grants work.
+
+It is the plugin's work because a preview cannot know how many scale sets there are.
+"""
 
 from collections.abc import Callable, Collection, Iterator
 from functools import partial

@@ -83,7 +83,7 @@ def test_an_address_behind_a_route_table_cannot_be_known_and_is_asked_for():
     network = NETWORK | {"subnets": {"nodes": {"addressPrefix": "10.1.0.0/22", "routeTable": table}}}
     made = deploy(stack(apiServer={"allowIps": ["203.0.113.7"]}) | {"platform:network": network})
     cluster_of(made).assert_inputs(networkProfile={"outboundType": "userDefinedRouting"})
-    assert any("the public address that they leave by" in warning for warning in made.warnings)
+    assert any("`apiServer.allowIps` holds its public address" in warning for warning in made.warnings)
 
 
 def test_it_waits_for_every_grant_that_aks_checks_and_for_its_features(full):
@@ -179,11 +179,10 @@ def test_a_workload_reads_what_it_lists_and_nothing_else(plain):
 @pytest.mark.parametrize("node_identity", [None, "addOn", "kubelet", "scaleSet"])
 def test_whatever_takes_the_manifest_waits_for_its_gates(node_identity):
     def program():
-        from keylatch.azure.cluster.section import ClustersSection
-        from keylatch.environment.deployment import deploy as build
+        from keylatch.environment import deploy as build
         from tests.support.mocked_vault import consume
 
-        consume(build().section(ClustersSection).clusters["main"].workloads["web"].manifest)
+        consume(build().clusters["main"].workloads["web"].manifest)
 
     made = deploy(stack(nodeIdentity=node_identity), program=program)
     gates = made.resources(name="*/may-read")
@@ -269,7 +268,7 @@ def test_an_output_that_changes_the_cluster_does_not_undo_the_autoscaling():
 
     before, grown = deploy(program("a")), {"keylatch:azure:findCluster": {"pools": {"system": {"count": 4}}}}
 
-    assert cluster_of(deploy(program("b"), after=before)).inputs["tags"] == {"owner": "b"}
+    assert cluster_of(deploy(program("b"), after=before)).inputs["tags"]["owner"] == "b"
     assert "agentPoolProfiles" in cluster_of(deploy(program("a"), after=before, outputs=grown)).ignore_changes
     with pytest.raises(pulumi.RunError, match="Run `pulumi refresh` first"):
         deploy(program("b"), after=before, outputs=grown)
