@@ -78,8 +78,8 @@ else:
 Tags: TypeAlias = ByName[OrOutput[str]]
 
 
-class Spec(_Base):
-    """The docstring under a field is its entry in the reference.
+class Model(_Base):
+    """Fields and their bounds. The docstring under a field is its entry in the reference.
 
     Messages spell settings as the file does, in backticks, and Python's are respelt: see `core.spelling`.
     """
@@ -146,13 +146,10 @@ class Spec(_Base):
         raise refused_arguments(subject, mistakes)
 
     @classmethod
-    def from_settings(cls, settings: "Spec", **resolved: Any) -> Self:
+    def from_settings(cls, settings: "Model", **resolved: Any) -> Self:
         """What the stack file sets, with objects in the place of its references."""
         shared = {name: getattr(settings, name) for name in settings.model_fields_set & {*cls.model_fields}}
         return cls.from_python(cls.__name__, shared | resolved)
-
-    def check(self, at: ValidationContext) -> None:
-        """Reports what conflicts within this entry. Both front ends call it on every spec."""
 
     def given(self, *fields: str) -> list[str]:
         """Those of the fields that are set, as the file spells them."""
@@ -166,6 +163,13 @@ class Spec(_Base):
 def _any_text_in_python(value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
     """Only the stack file has a rule for entries' names."""
     return value if isinstance(value, str) and info.context is not FROM_THE_FILE else validate(value)
+
+
+class Spec(Model):
+    """A model with checks across its fields. Use it, unless a field must itself be named `check`."""
+
+    def check(self, at: ValidationContext) -> None:
+        """Reports what conflicts within this entry. Both front ends call it on every spec."""
 
 
 class Entry(Spec):
@@ -186,7 +190,7 @@ def walk(value: object, path: KeyPath) -> Iterator[tuple[KeyPath, object]]:
     """A value and everything in it, each with its place in the file."""
     yield path, value
     inner: Iterable[tuple[str | int, object]] = ()
-    if isinstance(value, Spec):
+    if isinstance(value, Model):
         inner = ((to_camel(name), held) for name, held in value)
     elif isinstance(value, dict):
         inner = value.items()

@@ -14,7 +14,7 @@ from keylatch.core import names
 from keylatch.core.azure_clouds import CLOUDS
 from keylatch.core.consent import ALLOW_DELETE
 from keylatch.core.fields import name_schema
-from keylatch.core.spec import Entry, Spec
+from keylatch.core.spec import Entry, Model
 from keylatch.core.times import DURATION
 from keylatch.stack.model import Settings, stack_model
 from keylatch.stack.providers import ACCOUNT_ID, DURATIONS, FLAGS
@@ -149,7 +149,7 @@ def _docstrings(model: type[Any]) -> dict[str, str]:
     return {
         to_camel(name): field.description
         for owner in reversed(model.__mro__)
-        if issubclass(owner, Spec)
+        if issubclass(owner, Model)
         for name, field in owner.model_fields.items()
         if field.description
     }
