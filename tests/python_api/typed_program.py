@@ -64,3 +64,21 @@ azure.Registry("images", resource_group=group, pullers=[cluster])  # type: ignor
 azure.KubernetesCluster("main", resource_group=group, node_identity="addon")  # type: ignore[call-overload]
 cluster.add_pool("batch", size="Standard_D4s_v5")  # type: ignore[call-arg]
 cluster.add_workload("web")  # type: ignore[call-arg]
+
+api = azure.Container(
+    image=group.name,
+    ports=[8080, azure.Port(80), azure.Port(53, "udp", False)],
+    mounts={"data": azure.Mount("/data"), "tokens": "/run/tokens"},
+    liveness_probe=azure.Probe(check=azure.HttpGet(port=80)),
+    readiness_probe=azure.Probe(check=["test", "-d", group.name]),
+)
+worker = azure.ContainerGroup(
+    "worker",
+    resource_group=group,
+    containers={"api": api},
+    volumes={"data": azure.EmptyVolume(), "tokens": azure.SecretVolume({"token": group.name})},
+    registry_logins={"ghcr.io": azure.RegistryLogin("bot", group.name)},
+)
+azure.Registry("images", resource_group=group).grant_pull(worker)
+azure.Container(image="nginx", ports=["80"])  # type: ignore[list-item]
+azure.ContainerGroup("worker", resource_group=group, containers={}, zone=4)  # type: ignore[call-overload]

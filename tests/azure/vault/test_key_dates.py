@@ -7,7 +7,7 @@ import pytest
 
 from keylatch.azure import KeyArgs, KeyVault, KeyVaultArgs, ResourceGroup, ResourceGroupArgs, Rotation
 from keylatch.azure.cluster import rules as clusters
-from keylatch.azure.container_group import rules as container_groups
+from keylatch.azure.container_group import spec as container_groups
 from keylatch.azure.postgres import rules as postgres
 from keylatch.azure.storage import spec as storage
 from keylatch.azure.vault.encryption import check_encryption_key

@@ -3,7 +3,7 @@
 from keylatch.core.catalog import Feature
 
 FEATURE = Feature(
-    section="keylatch.azure.container_group.spec:GROUPS",
+    section="keylatch.azure.container_group.settings:GROUPS",
     builder="keylatch.azure.container_group.section:ContainerGroupsSection",
     wire="keylatch.azure.container_group.wire",
     handlers={

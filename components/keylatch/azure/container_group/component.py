@@ -10,35 +10,28 @@ Builds, in this order:
 import json
 import os
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any
+from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import containerinstance as aci
 
+from keylatch.azure.access.principal import Principal, principal_of
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import Region, UntypedIdentity, region_of
-from keylatch.azure.container_group import definitions as define
-from keylatch.azure.container_group import rules as rules
-from keylatch.azure.container_group.args import (
-    ContainerGroupArgs,
-    EmptyVolume,
-    SecretVolume,
-    check_container_group,
-)
+from keylatch.azure.container_group import definitions
+from keylatch.azure.container_group.args import ContainerGroupArgs, EmptyVolume, SecretVolume, Volume
+from keylatch.azure.container_group.spec import LAYOUT_TAG, implicit_identity
 from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.former_keys import keep_until_moved
+from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.ownership import digest
-from keylatch.core.resources import Gate, PluginResource, refusing, unprotected, with_dependencies
+from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
 from keylatch.rules.subnet_uses import CONTAINER_GROUPS
 
-if TYPE_CHECKING:
-    from keylatch.azure.container_group.args import Volume
-
 _GROUP = "azure-native:containerinstance:ContainerGroup"
-_LAYOUT_TAG = "keylatch-layout"
 # The provider knows of none of these, and would send an update that Azure refuses. See "Update containers in
 # Azure Container Instances". `replace_on_changes` cannot name a list's length, so a tag stands for that.
 _REPLACING = [
@@ -51,7 +44,7 @@ _REPLACING = [
     "subnetIds",
     "volumes",
     "zones",
-    f'tags["{_LAYOUT_TAG}"]',
+    f'tags["{LAYOUT_TAG}"]',
 ]
 _RESTART_POLICIES = {"always": "Always", "onFailure": "OnFailure", "never": "Never"}
 
@@ -60,7 +53,10 @@ class _ContainerGroup(UntypedIdentity, aci.ContainerGroup): ...
 
 
 class ContainerGroup(Component):
-    """Whatever uses one of its outputs waits until the containers run."""
+    """Linux containers on Azure Container Instances. Whatever uses an output waits until they run.
+
+    A group that has an identity can be granted access: `secret.grant_read(group)`.
+    """
 
     id: pulumi.Output[str]
     name: pulumi.Output[str]
@@ -69,21 +65,26 @@ class ContainerGroup(Component):
     fqdn: pulumi.Output[str] | None
     """None without a `dns_label`."""
     identity: ManagedIdentity | ExistingIdentity | None
-    """What the containers sign in as. Grant it more through this."""
+    """What the containers sign in as."""
 
+    @overload
     def __init__(
-        self, name: str, args: ContainerGroupArgs, opts: pulumi.ResourceOptions | None = None
-    ) -> None:
-        super().__init__("keylatch:azure:ContainerGroup", name, opts, renamed_from=args.renamed_from)
+        self, resource_name: str, args: ContainerGroupArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+    @overload
+    @keywords_of(ContainerGroupArgs)
+    def __init__(self) -> None: ...
+    def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
+        args = arguments(ContainerGroupArgs, resource_name, args, keywords)
+        super().__init__("keylatch:azure:ContainerGroup", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
-        self.args = args
+        self.args: ContainerGroupArgs = args
         self._subject = f"The container group {self.entry}"
-        with refusing(self._subject):
-            check_container_group(name, args)
+        self._deployed_group = self.deployed_child(f"{name}-", _GROUP)
         self._protects_encryption = args.encryption_key is not None and (
             args.protect_encryption or self.is_protected
         )
-        self.identity = args.identity or self._own_identity()
+        self.identity = args.identity or (self._own_identity() if args.has_identity else None)
 
         # Encryption comes first: an access policy is written, and protected or not, with its first grant.
         parts = {**self._encryption(), **self._network(), **self._workload()}
@@ -93,9 +94,7 @@ class ContainerGroup(Component):
         revision = pulumi.Output.from_input(definition).apply(_fingerprint)
         written = {"group_id": self.group.id, "revision": revision}
         options = unprotected(self.child_options(provider=azure_plugin(self)))
-        tags = PluginResource(
-            CONTAINER_GROUP_TAGS, f"{name}/tags", {**written, "tags": args.tags or {}}, options
-        )
+        tags = PluginResource(CONTAINER_GROUP_TAGS, f"{name}/tags", {**written, "tags": args.tags}, options)
         # Removing a tag restarts the containers too, and only that step knows which tags there were.
         started = pulumi.Output.all(revision, tags.output("removals")).apply(
             lambda both: f"{both[0]}.{both[1]:g}" if both[1] else both[0]
@@ -107,60 +106,65 @@ class ContainerGroup(Component):
             with_dependencies(self.group.name, self.running),
         )
         self.ip = self._address("ip") if definition["ip_address"] else None
-        self.fqdn = self._address("fqdn") if args.dns_label else None
+        self.fqdn = self._address("fqdn") if args.dns_label is not None else None
         self.register_outputs({"id": self.id, "ip": self.ip, "fqdn": self.fqdn})
 
+    @property
+    def principal(self) -> Principal:
+        """Who is granted when the group is. The containers do not wait for such a grant, as for `reads`."""
+        if self.identity is None:
+            # Its inputs have been declared, so it is too late to attach one.
+            raise self.refusal(
+                f"{self._subject} has no identity, so it cannot be granted access. Give it one with "
+                "`identity=ManagedIdentity(...)`, or list the vault objects that it needs in `reads`."
+            )
+        return self.identity.principal
+
     def _address(self, part: str) -> pulumi.Output[str]:
-        """Empty for a group that has ended, and so given its address up."""
+        """Empty for a group that has ended, since Azure then releases its address."""
         return with_dependencies(
             self.group.ip_address.apply(lambda found: getattr(found, part, "") or ""), self.running
         )
 
-    def _own_identity(self) -> ManagedIdentity | None:
-        args = self.args
-        encrypts = args.encryption_key is not None and args.encryption_principal is None
-        if not (encrypts or args.reads or args.registries):
-            return None
+    def _own_identity(self) -> ManagedIdentity:
         return own_identity(
             self,
-            args.resource_group,
-            known_as=rules.identity_name(self.pulumi_resource_name),
-            declared_as=rules.identity_name(self.entry),
-            tags=args.tags,
-            protect=encrypts and self._protects_encryption,
+            self.args.resource_group,
+            known_as=implicit_identity(self.pulumi_resource_name).name,
+            declared_as=implicit_identity(self.entry).name,
+            tags=self.args.tags,
+            protect=self.args.encrypts_with_identity and self._protects_encryption,
         )
 
     def _encryption(self) -> dict[str, Any]:
-        key, principal, identity = self.args.encryption_key, self.args.encryption_principal, self.identity
-        if deployed := self.deployed_child(f"{self.pulumi_resource_name}-", _GROUP):
+        args, key = self.args, self.args.encryption_key
+        if deployed := self._deployed_group:
             was = deployed.inputs.get("encryptionProperties") or {}
             keep_until_moved(self._subject, was.get("vaultBaseUrl"), was.get("keyName"))
         if key is None:
             return {}
-        if principal:
-            grant = grant_encryption(
-                key, principal, rules.SERVICE_PRINCIPAL_KEY_NEEDS, protect=self._protects_encryption
-            )
-        else:
-            assert identity is not None
-            grant = grant_encryption(key, identity, rules.KEY_NEEDS, protect=self._protects_encryption)
+        with self.refusing(self._subject):
+            args.check_key_vault(uses_rbac=key.vault.uses_rbac)
+        identity = self.identity if args.encrypts_with_identity else None
+        grantee = self.principal if args.encryption_principal is None else args.encryption_principal
+        grant = grant_encryption(
+            key, principal_of(grantee), args.key_needs, protect=self._protects_encryption
+        )
         version: pulumi.Output[str] = grant.carry(key.version)
         properties = {
             # Without the slash, as Microsoft's examples and Terraform's provider send it.
             "vault_base_url": key.vault.uri.apply(lambda uri: uri.rstrip("/")),
             "key_name": key.name,
             "key_version": version,
-            # Attaching the identity is not enough. Unless it is named here too, Azure reaches for the key as
-            # its own principal, and answers a bare 500.
-            "identity": identity.id if identity and not principal else None,
+            # Attaching the identity is not enough. Unless it is named here too, Azure uses the key as its own
+            # principal, and answers with a 500 and no reason.
+            "identity": identity.id if identity else None,
         }
         return {"encryption_properties": properties}
 
     def _network(self) -> dict[str, Any]:
         args, subnet = self.args, self.args.subnet
-        ports = [
-            {"port": each.port, "protocol": each.protocol.upper()} for each in args.outline.exposed_ports
-        ]
+        ports = definitions.ports(args.exposed_ports)
         address = None
         # An address must have a port. A group in a subnet that only calls out is sent without one.
         if ports and (subnet or args.public):
@@ -192,8 +196,8 @@ class ContainerGroup(Component):
         }
 
     def _check_cloud(self, environment: str | None) -> None:
-        with refusing(self._subject):
-            rules.check_identity_in_subnet(environment or os.environ.get("ARM_ENVIRONMENT"))
+        with self.refusing(self._subject):
+            self.args.check_cloud(environment or os.environ.get("ARM_ENVIRONMENT"))
 
     def _workload(self) -> dict[str, Any]:
         args, identity = self.args, self.identity
@@ -217,7 +221,7 @@ class ContainerGroup(Component):
                 for registry in args.registries
             ]
             if args.reads or args.identity:
-                # Microsoft's SDKs ask for a system-assigned identity unless this names another.
+                # Microsoft's SDKs read this to choose a user-assigned identity.
                 default_env["AZURE_CLIENT_ID"] = identity.client_id
         return {
             "os_type": "Linux",
@@ -226,23 +230,25 @@ class ContainerGroup(Component):
             "zones": [region_of(self, args.resource_group.location).apply(self._zone)] if args.zone else None,
             "identity": attached,
             "image_registry_credentials": log_ins or None,
-            "init_containers": [define.init_container(*each) for each in args.init_containers.items()]
+            "init_containers": [definitions.init_container(*each) for each in args.init_containers.items()]
             or None,
-            "containers": [define.container(*each, default_env) for each in args.containers.items()],
-            "volumes": [define.volume(name, self._in_reach(each)) for name, each in args.volumes.items()]
+            "containers": [definitions.container(*each, default_env) for each in args.containers.items()],
+            "volumes": [
+                definitions.volume(name, self._mountable(each)) for name, each in args.volumes.items()
+            ]
             or None,
             "diagnostics": self._diagnostics(),
         }
 
-    def _in_reach(self, source: "Volume") -> "Volume":
+    def _mountable(self, source: Volume) -> Volume:
         if isinstance(source, SecretVolume | EmptyVolume):
             return source
         by = f"the container group {self.entry}"
         return source.account.reach(source, self.args.subnet, self.args.resource_group.location, by=by)
 
     def _zone(self, region: Region) -> str:
-        with refusing(self._subject):
-            rules.check_zone(str(self.args.zone), region.name, region.zones)
+        with self.refusing(self._subject):
+            self.args.check_region(region.name, region.zones)
         return str(self.args.zone)
 
     def _diagnostics(self) -> dict[str, Any] | None:
@@ -251,9 +257,9 @@ class ContainerGroup(Component):
         logs = {"workspace_id": workspace.customer_id, "workspace_key": workspace.shared_key}
         return {"log_analytics": logs}
 
-    def _leaves_its_range(self) -> bool:
-        """The engine hands an ignored address on to a replacement, which could not have it."""
-        deployed, subnet = self.deployed_child(f"{self.pulumi_resource_name}-", _GROUP), self.args.subnet
+    def _address_must_change(self) -> bool:
+        """The engine passes an ignored address on to a replacement, even one in another subnet."""
+        deployed, subnet = self._deployed_group, self.args.subnet
         address = (deployed.outputs.get("ipAddress") if deployed else None) or {}
         try:
             ip = ip_address(address.get("ip") or "")
@@ -264,29 +270,29 @@ class ContainerGroup(Component):
         return not any(ip in each for each in subnet.facts.ranges)
 
     def _group(self, definition: dict[str, Any]) -> aci.ContainerGroup:
-        args, tags = self.args, self.args.tags or {}
+        args, tags = self.args, self.args.tags
         layout = [[*args.init_containers], [*args.containers], definition["ip_address"] is not None]
         options = pulumi.ResourceOptions(
             # A group that may have ended cannot be updated at all.
             replace_on_changes=_REPLACING if args.restart_policy == "always" else ["*"],
             # Two at once would contend for the name, the DNS label, the subnet's addresses and the shares.
             delete_before_replace=True,
-            # Any update restarts the containers, so a new value for a tag is left to the step that follows.
+            # Any update restarts the containers, so the step that follows sets new tags and new values.
             ignore_changes=[f"tags[{json.dumps(name, ensure_ascii=False)}]" for name in tags],
         )
-        # Nor is a provider's new API version worth a restart, or a job's running again.
+        # A new API version of the provider must not restart the containers or run a job again either.
         options = options.merge(pulumi.ResourceOptions(ignore_changes=["azureApiVersion"]))
-        if definition["ip_address"] and not self._leaves_its_range():
+        if definition["ip_address"] and not self._address_must_change():
             # A restart can move the address, and a refresh then copies it into the inputs.
             options = options.merge(pulumi.ResourceOptions(ignore_changes=["ipAddress.ip"]))
-        # Azure turns a group away while it links another to the same subnet, and the provider does not retry.
+        # Azure refuses a group while it links another to the same subnet, and the provider does not retry.
         neighbours = args.subnet.container_groups if args.subnet else []
         group = _ContainerGroup(
             f"{self.pulumi_resource_name}-",
             container_group_name=args.name,
             resource_group_name=args.resource_group.name,
             location=args.resource_group.location,
-            tags={**tags, _LAYOUT_TAG: digest(layout)},
+            tags={**tags, LAYOUT_TAG: digest(layout)},
             **definition,
             opts=self.child_options(*neighbours[-1:]).merge(options),
         )

@@ -1,30 +1,33 @@
 """Containers and volumes, in the form that the provider takes. They are plain mappings, to be hashed."""
 
 import base64
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pulumi
 
 from keylatch.azure.container_group.args import (
     Container,
     EmptyVolume,
-    HttpGet,
     InitContainer,
     Probe,
     SecretVolume,
-    Texts,
+    Volume,
 )
+from keylatch.azure.container_group.containers import HttpGet, Port
 
-if TYPE_CHECKING:
-    from keylatch.azure.container_group.args import Volume
+Variables = Mapping[str, pulumi.Input[str]]
 
 
-def container(name: str, args: Container, default_env: Texts) -> dict[str, Any]:
-    ports = [{"port": each.port, "protocol": each.protocol.upper()} for each in args.listening]
+def ports(listening: Iterable[Port]) -> list[dict[str, Any]] | None:
+    return [{"port": each.port, "protocol": each.protocol.upper()} for each in listening] or None
+
+
+def container(name: str, args: Container, default_env: Variables) -> dict[str, Any]:
     return {
         **_process(name, args, default_env),
         "resources": {"requests": {"cpu": args.cpu, "memory_in_gb": args.memory_gb}},
-        "ports": ports or None,
+        "ports": ports(args.listening),
         "liveness_probe": _probe(args.liveness_probe),
         "readiness_probe": _probe(args.readiness_probe),
     }
@@ -34,7 +37,7 @@ def init_container(name: str, args: InitContainer) -> dict[str, Any]:
     return _process(name, args, {})
 
 
-def volume(name: str, source: "Volume") -> dict[str, Any]:
+def volume(name: str, source: Volume) -> dict[str, Any]:
     if isinstance(source, EmptyVolume):
         return {"name": name, "empty_dir": {}}
     if isinstance(source, SecretVolume):
@@ -48,7 +51,7 @@ def volume(name: str, source: "Volume") -> dict[str, Any]:
     return {"name": name, "azure_file": share}
 
 
-def _process(name: str, args: InitContainer, default_env: Texts) -> dict[str, Any]:
+def _process(name: str, args: InitContainer, default_env: Variables) -> dict[str, Any]:
     plain = {key: value for key, value in {**default_env, **args.env}.items() if key not in args.secure_env}
     variables = [{"name": key, "value": value} for key, value in plain.items()]
     variables += [

@@ -1,4 +1,4 @@
-"""Waits until each container runs or has ended well. Azure reports success for a group in a crash loop."""
+"""Sets a container group's tags without a restart, and waits until its containers run."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -8,9 +8,13 @@ from datetime import datetime
 from keylatch.azure.client.arm import Json
 from keylatch.azure.client.errors import one_line
 from keylatch.azure.client.worker import AzureWorker
-from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE, WrittenGroup
-from keylatch.azure.container_group.wire import ContainerGroupTagsInputs as Inputs
-from keylatch.azure.container_group.wire import ContainerGroupTagsState as State
+from keylatch.azure.container_group.wire import (
+    CONTAINER_GROUP_TAGS,
+    RUNNING_GATE,
+    TagsInputs,
+    TagsState,
+    WrittenGroup,
+)
 from keylatch.core.wire import GateState
 from keylatch.provider.handler import GateHandler, Handler, Observation, Operation
 from keylatch.provider.values import Change
@@ -79,25 +83,25 @@ def events_in(instance_view: Json) -> list[Event]:
     ]
 
 
-class ContainerGroupTags(AzureWorker, Handler[Inputs, State]):
+class ContainerGroupTags(AzureWorker, Handler[TagsInputs, TagsState]):
     type = CONTAINER_GROUP_TAGS
 
-    def create(self, inputs: Inputs) -> State:
+    def create(self, inputs: TagsInputs) -> TagsState:
         self.attempt("the tags to be set", lambda: self._set(inputs, ()))
-        return State()
+        return TagsState()
 
-    def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
+    def update(self, inputs: TagsInputs, old_inputs: TagsInputs, state: TagsState) -> TagsState:
         self.attempt("the tags to be set", lambda: self._set(inputs, old_inputs.tags))
-        return State(removals=_removals(state, old_inputs.tags, inputs.tags))
+        return TagsState(removals=_removals(state, old_inputs.tags, inputs.tags))
 
-    def preview(self, change: Change, state: State | None) -> Mapping[str, int]:
+    def preview(self, change: Change, state: TagsState | None) -> Mapping[str, int]:
         return {"removals": _removals(state, change.old("tags"), change.new("tags")) if state else 0}
 
-    def drift(self, inputs: Inputs, state: State) -> str | None:
+    def drift(self, inputs: TagsInputs, state: TagsState) -> str | None:
         group = self.azure.arm.find(inputs.group_id, CONTAINER_GROUPS_API) or {}
         return None if inputs.tags.items() <= (group.get("tags") or {}).items() else "its tags were changed"
 
-    def _set(self, inputs: Inputs, earlier: Collection[str]) -> None:
+    def _set(self, inputs: TagsInputs, earlier: Collection[str]) -> None:
         arm = self.azure.arm
         found = arm.get(inputs.group_id, CONTAINER_GROUPS_API).get("tags") or {}
         # Others' tags stay, such as those of an Azure Policy. Azure ignores the letter case of their names.
@@ -107,17 +111,19 @@ class ContainerGroupTags(AzureWorker, Handler[Inputs, State]):
             arm.request("PATCH", inputs.group_id, CONTAINER_GROUPS_API, {"tags": wanted})
 
 
-def _removals(state: State, earlier: Collection[str], names: Collection[str]) -> int:
+def _removals(state: TagsState, earlier: Collection[str], names: Collection[str]) -> int:
     return state.removals + any(name not in names for name in earlier)
 
 
-# A container may well fall over once or twice while a neighbour starts, and a registry may stumble.
+# A container may crash once or twice while another starts, and a pull may fail once or twice.
 _TRIES = 3
 
 _EVENTS_SHOWN = 3
 
 
 class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
+    """Passes when each container runs or has exited with 0. Azure reports success even in a crash loop."""
+
     type = RUNNING_GATE
 
     def __init__(self, operation: Operation) -> None:
@@ -147,24 +153,28 @@ class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
         containers = ContainerState.all_in(group)
         for container in containers:
             self._restarts.setdefault(container.name, []).append(container.restarts)
-        doubts = [doubt for each in containers if (doubt := self._doubt(each, policy, inputs.group_id))]
-        if final := [doubt for doubt in doubts if doubt.patience is not None]:
+        problems = [
+            problem for each in containers if (problem := self._problem(each, policy, inputs.group_id))
+        ]
+        if final := [problem for problem in problems if problem.patience is not None]:
             return final[0]
-        if doubts and view.get("state") == "Failed":
+        if problems and view.get("state") == "Failed":
             # A share that cannot be mounted, say, is an event of the group and of no container.
-            return NotYet(f"the group has failed, and {doubts[0].seen}{_last(events_in(view))}", patience=0)
-        if doubts:
-            return doubts[0]
+            return NotYet(
+                f"the group has failed, and {problems[0].seen}{_last_events(events_in(view))}", patience=0
+            )
+        if problems:
+            return problems[0]
         seen = (f"{each.name} {'runs' if each.state == 'Running' else 'has finished'}" for each in containers)
         return Ready(Observation("proved", ", ".join(seen)), _uptime(containers) if self._is_new else 0.0)
 
-    def _doubt(self, container: ContainerState, policy: str, group_id: str) -> NotYet | None:
-        """One with a patience of zero is final."""
+    def _problem(self, container: ContainerState, policy: str, group_id: str) -> NotYet | None:
+        """Why the container is not ready. With a patience of zero, the gate fails at once."""
         counts = self._restarts[container.name]
         has_ended = container.state == "Terminated"
         if has_ended and container.exit_code == 0 and (container.is_init or policy != "Always"):
             return None
-        who, events = f"the container {container.name}", _last(container.events)
+        who, events = f"the container {container.name}", _last_events(container.events)
         logs = f"See `az container logs --ids {group_id} --container-name {container.name}`"
         status = f"last exit status {container.exit_code}"
 
@@ -176,19 +186,19 @@ class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
             meant_to_end = "If it is meant to end, set `restartPolicy: onFailure`"
             return NotYet(seen + events, meant_to_end if container.exit_code == 0 else logs, patience=0)
         if container.state == "Waiting" and _failed_pulls(container.events) >= _TRIES:
-            advice = "Check the image's name and tag, the log-in to its registry, and the subnet's way out"
+            advice = "Check the image's name and tag, the log-in to its registry, and the subnet's egress"
             return NotYet(f"{who} cannot pull its image{events}", advice, patience=0)
 
         if container.state != "Running" or container.is_init:
             return NotYet(f"{who} is {container.state.lower()}{events}", logs)
-        # Between two crashes it runs, too.
+        # A container also runs between two crashes.
         if len(set(counts[-2:])) > 1:
             return NotYet(f"{who} has just restarted{events}", logs)
         return None
 
 
 def _uptime(containers: Sequence[ContainerState]) -> float:
-    """Of the youngest that runs. One that has ever restarted is watched for the whole window."""
+    """Of the container that started last. It is zero after a restart, so the whole window is watched."""
     now = time.time()
     running = [each for each in containers if each.state == "Running"]
     ages = (0.0 if each.restarts or each.started is None else now - each.started for each in running)
@@ -206,5 +216,5 @@ def _failed_pulls(events: Sequence[Event]) -> int:
     return failures
 
 
-def _last(events: Sequence[Event]) -> str:
+def _last_events(events: Sequence[Event]) -> str:
     return f". Last events: {'; '.join(map(str, events[-_EVENTS_SHOWN:]))}" if events else ""

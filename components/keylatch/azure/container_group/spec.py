@@ -1,222 +1,274 @@
-"""The `containerGroups` section."""
+"""The spec of a container group.
 
-from collections.abc import Iterable, Iterator
-from typing import Literal
+The limits are from "Resource availability and quota limits", "Troubleshoot common issues" and
+"Encrypt deployment data" in the documentation of Container Instances.
+"""
 
-from keylatch.azure.access.settings import DirectoryPrincipal
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from keylatch.azure.base.names import LOWER_CASE, ResourceName
 from keylatch.azure.base.spec import check_azure_tags
-from keylatch.azure.container_group import rules as rules
 from keylatch.azure.container_group.containers import (
-    ContainerSettings,
-    FromConfig,
-    InitContainerSettings,
-    ProcessSettings,
-    VolumeSettings,
+    CPU,
+    MEMORY,
+    ContainerSpec,
+    Port,
+    ProcessSpec,
+    check_names,
+    is_azure_registry,
+    registry_of,
 )
-from keylatch.azure.identity.spec import IDENTITIES
-from keylatch.azure.logs.spec import resolve_workspace
-from keylatch.azure.network.needs import SubnetNeed
-from keylatch.azure.roles import Intent
-from keylatch.azure.storage.spec import OwnShare, resolve_share
-from keylatch.azure.vault.needs import ImplicitIdentity, VaultNeed, check_encryption_key, find_own_object
+from keylatch.azure.vault.encryption_keys import KeyNeeds
+from keylatch.azure.vault.needs import ImplicitIdentity
 from keylatch.core import names
-from keylatch.core.azure_clouds import CLOUDS
+from keylatch.core.azure_clouds import US_GOVERNMENT, cloud_named
 from keylatch.core.errors import Refusal
-from keylatch.core.fields import Ref
 from keylatch.core.findings import KeyPath
-from keylatch.core.ownership import STACK_TAG
-from keylatch.core.references import IDENTITY_TYPE, ObjectKind, Reference
-from keylatch.core.spec import Entry, Tags
-from keylatch.rules.subnet_uses import CONTAINER_GROUPS
-from keylatch.stack.model import Settings, StackContext, entries
-from keylatch.stack.resolve import resolve_azure
+from keylatch.core.spec import ByName, Entry, Items, OrOutput, Spec, Tags
+from keylatch.core.validation import ValidationContext
+
+KEY_NEEDS = KeyNeeds("Container Instances")
+# Only an identity is let through a firewall as a trusted service.
+_SERVICE_PRINCIPAL_KEY_NEEDS = replace(KEY_NEEDS, service="The service principal", network="open")
+
+GROUP = ResourceName("container group", 1, 63, *LOWER_CASE, separator="-")
+CONTAINER = ResourceName("container", 1, 63, *LOWER_CASE)
+VOLUME = ResourceName("volume", 1, 63, *LOWER_CASE)
+DNS_LABEL = ResourceName(
+    "DNS label",
+    5,
+    63,
+    r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]",
+    "letters, digits and inner hyphens, a letter first",
+)
+SECRET_FILE = ResourceName(
+    "secret file", 1, 253, r"(?!\.+$)[\w.-]+", "letters, digits, dots, hyphens and underscores"
+)
+
+MOST_CONTAINERS = 60
+MOST_VOLUMES = 20
+MOST_PORTS = 5
+LAYOUT_TAG = "keylatch-layout"
 
 
-class RegistryLoginSettings(Settings):
+def implicit_identity(entry: str) -> ImplicitIdentity:
+    """The identity that a group makes for itself. Its grants are named after this."""
+    return ImplicitIdentity(("containerGroups", entry))
+
+
+class RegistryLoginSpec(Spec):
     """A user name and password for a registry."""
 
-    username: str
+    username: OrOutput[str] = Field(kw_only=False)
     """Who pulls."""
-    password: FromConfig
+    password: object = Field(kw_only=False)
     """The password or token."""
 
 
-class ContainerGroupSettings(Entry, Settings):
+class ContainerGroupSpec(Entry):
     """Linux containers that share a host and an address, on Azure Container Instances."""
 
     cloud = "azure"
 
-    name: str | None = None
+    name: Annotated[str, AfterValidator(GROUP.check)] | None = None
     """Its name in Azure. Default: the entry's name and a random suffix."""
-    containers: dict[str, ContainerSettings]
+    containers: ByName[ContainerSpec]
     """They run side by side."""
-    init_containers: tuple[InitContainerSettings, ...] = ()
+    init_containers: object = ()
     """They run first, one after the other."""
-    volumes: dict[str, VolumeSettings] = {}
+    volumes: ByName[object] = {}
     """What the containers can mount."""
-    restart_policy: rules.RestartPolicy = "always"
+    restart_policy: Literal["always", "onFailure", "never"] = "always"
     """When a container that has exited is started again."""
     zone: Literal[1, 2, 3] | None = None
     """Its availability zone, in a region that has them. Default: Azure chooses."""
-    subnet: Ref | None = None
-    """Gives it a private address in a subnet of `network`, or in one named by ARM id. Default: none."""
+    subnet: object = None
+    """Gives it a private address. In the file: a subnet of `network`, or an ARM id. Default: none."""
     public: bool = False
     """Gives it an address that the whole internet reaches."""
-    dns_label: str | None = None
+    dns_label: OrOutput[Annotated[str, AfterValidator(DNS_LABEL.check)]] | None = None
     """The start of the public address's host name, unique in the region. Default: no host name."""
-    encryption_key: Ref | None = None
+    encryption_key: object = None
     """The RSA key that encrypts its definition, secrets and logs. Default: Microsoft's keys."""
-    encryption_principal: DirectoryPrincipal | None = None
-    """The tenant's "Azure Container Instance Service", to reach the key as that. Default: `identity`."""
-    identity: Ref | None = None
-    """An entry of `identities`, or an identity's ARM id. Default: one is made if the group needs it."""
-    reads: tuple[Ref, ...] = ()
+    encryption_principal: object = None
+    """The tenant's "Azure Container Instance Service", which then reaches the key. Default: `identity`."""
+    identity: object = None
+    """Who it signs in as. In the file: an entry of `identities`, or an ARM id.
+    Default: one is made if the group needs it."""
+    reads: Items[object] = ()
     """Secrets, certificates and keys that the containers may read from their vaults as they run."""
-    registry_logins: dict[str, RegistryLoginSettings] = {}
+    registry_logins: ByName[RegistryLoginSpec] = {}
     """Log-ins by the registry's host name. For an Azure registry, prefer a container's `registry`."""
-    log_workspace: Ref | None = None
-    """The entry of `logWorkspaces`, or the ARM id, that gets its logs. Default: they go with the group."""
+    log_workspace: object = None
+    """Where its logs go. In the file: an entry of `logWorkspaces`, or an ARM id.
+    Default: they are deleted with the group."""
     tags: Tags = {}
     """Added to the stack's tags."""
 
     def fixed_name(self, entry: str) -> str | None:
         return self.name
 
-    def readable(self) -> Iterator[tuple[KeyPath, Reference]]:
-        for index, reference in enumerate(self.reads):
-            yield ("reads", index), reference
-        for container, settings in self.containers.items():
-            for name, reference in settings.vault_urls:
-                yield ("containers", container, "env", name, "urlOf"), reference
+    @abstractmethod
+    def init_processes(self) -> Iterator[tuple[str, KeyPath, ProcessSpec]]:
+        """Each init container, with its name and path. The file has a list of them, and Python a mapping."""
 
-    def vault_needs(self, path: KeyPath) -> Iterable[VaultNeed]:
-        itself = self.identity or ImplicitIdentity(path)
-        if self.encryption_key:
-            who = self.encryption_principal or itself
-            yield VaultNeed(who, self.encryption_key, Intent.WRAP, (*path, "encryptionKey"))
-        for inner, reference in self.readable():
-            yield VaultNeed(itself, reference, Intent.READ, (*path, *inner))
-
-    def subnet_needs(self, path: KeyPath) -> Iterable[SubnetNeed]:
-        if self.subnet:
-            by = f"the container group {path[-1]}"
-            yield SubnetNeed(self.subnet, CONTAINER_GROUPS, (*path, "subnet"), by, addresses=1)
-
-    def check_in_stack(self, at: StackContext) -> None:
-        check_azure_tags(self.tags, at / "tags")
-        self._check_names(at)
-        if self.log_workspace:
-            with (at / "logWorkspace").checking():
-                resolve_workspace(at.stack, self.log_workspace)
-        self._check_outline(at)
-        self._check_encryption(at)
-        self._check_identity(at)
-        self._check_log_ins(at)
-        self._check_firewalls(at)
-
-    def _processes(self) -> Iterator[tuple[str, KeyPath, ProcessSettings]]:
-        for index, early in enumerate(self.init_containers):
-            yield early.name, ("initContainers", index), early
+    def processes(self) -> Iterator[tuple[str, KeyPath, ProcessSpec]]:
+        yield from self.init_processes()
         for name, container in self.containers.items():
             yield name, ("containers", name), container
 
-    def _check_names(self, at: StackContext) -> None:
-        if names.ENTRY.allows(at.entry) and not (at / "name").failed_validation:
-            with (at if self.name is None else at / "name").checking():
-                rules.GROUP.check_entry(at.entry, self.name)
-        if self.dns_label:
-            groups, label = at.stack[GROUPS].items(), self.dns_label.lower()
-            first = next(entry for entry, each in groups if (each.dns_label or "").lower() == label)
-            if first != at.entry:
-                (at / "dnsLabel").refuse(f"The group {first} has this label already. Choose another.")
+    @property
+    def exposed_ports(self) -> list[Port]:
+        return [port for each in self.containers.values() for port in each.listening if port.expose]
 
-    def _check_outline(self, at: StackContext) -> None:
-        outline = rules.GroupOutline(
-            containers=[each.outline(name, path) for name, path, each in self._processes()],
-            volumes=self.volumes,
-            tags={*at.stack.tags, *self.tags, STACK_TAG},
-            in_subnet=self.subnet is not None,
-            public=self.public,
-            dns_label=self.dns_label,
-        )
-        # These say that something is missing, which may only have been set aside for a mistake of its own.
-        may_follow = {"containers": "containers", "public": "containers", "dnsLabel": "public"}
-        for path, message in rules.problems(outline):
-            cause = "volumes" if "mounts" in path else may_follow.get(str(path[-1]))
-            if cause is None or (at / cause).has_no_errors:
-                at.to((*at.path, *path)).refuse(message)
+    @property
+    def reads_vaults(self) -> bool:
+        return bool(self.reads)
 
-    def _check_encryption(self, at: StackContext) -> None:
-        principal, key = self.encryption_principal, self.encryption_key
-        if key:
-            needs = rules.SERVICE_PRINCIPAL_KEY_NEEDS if principal else rules.KEY_NEEDS
-            check_encryption_key(key, needs, at / "encryptionKey")
-        if principal is None:
-            return
-        here = at / "encryptionPrincipal"
-        if principal.type != "ServicePrincipal":
-            (here / "type").refuse("The service's own principal is a ServicePrincipal. Write that.")
-        if key is None and not (at / "encryptionKey").failed_validation:
-            here.refuse("This serves only to reach an `encryptionKey`. Add one, or remove this.")
-        own = key and find_own_object(at.stack, key, ObjectKind.KEY)
-        if own and own.vault_settings.authorization == "rbac":
-            here.refuse(rules.SERVICE_PRINCIPAL_NEEDS_POLICIES)
+    @property
+    def encrypts_with_identity(self) -> bool:
+        return self.encryption_key is not None and self.encryption_principal is None
 
-    def _check_identity(self, at: StackContext) -> None:
-        # With a vault need, the stack reports a wrong identity there.
-        if self.identity and all(need.who != self.identity for need in self.vault_needs(at.path)):
-            with (at / "identity").checking():
-                resolve_azure(self.identity, at.stack[IDENTITIES], "identities", IDENTITY_TYPE)
-        has_identity = (
-            self.identity
-            or (self.encryption_key and not self.encryption_principal)
-            or any(self.readable())
-            or any(each.registry for _, _, each in self._processes())
-        )
-        if has_identity and self.subnet:
-            with (at / "subnet").checking():
-                rules.check_identity_in_subnet(at.config.values.get("azure-native:environment"))
+    @property
+    def has_identity(self) -> bool:
+        """It is given one, or needs one and so makes its own."""
+        pulls = any(each.registry for _, _, each in self.processes())
+        return self.identity is not None or self.encrypts_with_identity or self.reads_vaults or pulls
 
-    def _check_log_ins(self, at: StackContext) -> None:
+    @property
+    def key_needs(self) -> KeyNeeds:
+        return KEY_NEEDS if self.encryption_principal is None else _SERVICE_PRINCIPAL_KEY_NEEDS
+
+    def check(self, at: ValidationContext) -> None:
+        check_azure_tags(self.tags, at / "tags", marks=1)
+        if LAYOUT_TAG in self.tags:
+            (at / "tags" / LAYOUT_TAG).refuse("Keylatch sets this tag itself. Remove it.")
+        if at.has_valid_name and not (at / "name").failed_validation:
+            with at.checking():
+                GROUP.check_entry(at.entry, self.name)
+        self._check_processes(at)
+        self._check_ports(at)
+        self._check_address(at)
+        self._check_log_ins(at)
+        self._check_encryption_principal(at)
+        if (at / "containers").has_no_errors:
+            self._check_totals(at / "containers")
+        check_names(VOLUME, self.volumes, at / "volumes")
+        if len(self.volumes) > MOST_VOLUMES:
+            (at / "volumes").refuse(
+                f"These are {len(self.volumes)} volumes, and a group takes {MOST_VOLUMES}. Split the group."
+            )
+
+    # These three need facts from outside the entry. Each is called as soon as its facts are known.
+
+    def check_key_vault(self, *, uses_rbac: bool) -> None:
+        if uses_rbac and self.encryption_principal is not None:
+            raise Refusal(
+                "Only an access policy can admit the service's own principal. With an RBAC vault, Azure "
+                "answers with a 500 and no reason. Remove `encryptionPrincipal`, or use a vault with "
+                "`authorization: accessPolicies`."
+            )
+
+    def check_cloud(self, cloud: str | None) -> None:
+        if self.subnet and self.has_identity and cloud and cloud_named(cloud) is US_GOVERNMENT:
+            raise Refusal(
+                "In Azure Government a container group in a subnet cannot have a managed identity. Leave out "
+                "the subnet, or do without the identity: encrypt through `encryptionPrincipal`, pull through "
+                "`registryLogins`, and pass secrets as secure variables."
+            )
+
+    def check_region(self, location: str, zones: Sequence[str]) -> None:
+        if not zones:
+            raise Refusal(f"{location} has no availability zones. Remove `zone`.")
+        if str(self.zone) not in zones:
+            raise Refusal(f"{location} has no zone {self.zone}. Set `zone` to one of {', '.join(zones)}.")
+
+    def _check_processes(self, at: ValidationContext) -> None:
+        taken: set[str] = set()
+        for name, path, process in self.processes():
+            here = at.to((*at.path, *path))
+            with here.checking():
+                CONTAINER.check(name)
+            if name in taken:
+                here.refuse(f"Another container is named {name}. Rename one of them.")
+            taken.add(name)
+            for volume in process.mounts:
+                if volume not in self.volumes and (at / "volumes").has_no_errors:
+                    (here / "mounts" / volume).refuse(
+                        f"{volume!r} is not in `volumes`. {names.choices(volume, self.volumes)}"
+                    )
+
+    def _check_totals(self, at: ValidationContext) -> None:
+        if not self.containers:
+            at.refuse("A group needs a container. Add one, with its `image`.")
+        if (count := len([*self.processes()])) > MOST_CONTAINERS:
+            at.refuse(f"These are {count} containers, and a group takes {MOST_CONTAINERS}. Split the group.")
+        for quota, sizes in (
+            (CPU, [each.cpu for each in self.containers.values()]),
+            (MEMORY, [each.memory_gb for each in self.containers.values()]),
+        ):
+            total = sum((Decimal(str(size)) for size in sizes if isinstance(size, int | float)), Decimal())
+            if total > quota.most:
+                at.refuse(
+                    f"Together they ask for {total.normalize():f} {quota.unit}, and a group gets at most "
+                    f"{quota.most}. Ask for less, or split the group."
+                )
+
+    def _check_ports(self, at: ValidationContext) -> None:
+        listeners: dict[tuple[int, str], str] = {}
+        for name, container in self.containers.items():
+            for index, each in enumerate(container.listening):
+                if other := listeners.get((each.port, each.protocol)):
+                    (at / "containers" / name / "ports" / index).refuse(
+                        f"The container {other} has {each.protocol} port {each.port} already. "
+                        "A group has one address, and Azure maps no ports: make this one listen on another."
+                    )
+                listeners.setdefault((each.port, each.protocol), name)
+
+    def _check_address(self, at: ValidationContext) -> None:
+        exposed, knows_the_ports = len(self.exposed_ports), (at / "containers").has_no_errors
+        if self.public and self.subnet:
+            (at / "public").refuse(
+                "A group in a subnet cannot have a public address. Remove `public` or `subnet`."
+            )
+        elif self.public and not exposed and knows_the_ports:
+            (at / "public").refuse("A public address needs a port to expose. Give a container `ports`.")
+        if self.dns_label is not None and not self.public and (at / "public").has_no_errors:
+            (at / "dnsLabel").refuse(
+                "Only a public address has a DNS label. Set `public: true`, or remove this."
+            )
+        if (self.public or self.subnet) and exposed > MOST_PORTS and knows_the_ports:
+            (at / "containers").refuse(
+                f"They expose {exposed} ports, and an address takes {MOST_PORTS}. "
+                "Set `expose: false` on the ports that only the other containers use."
+            )
+
+    def _check_log_ins(self, at: ValidationContext) -> None:
         for server in self.registry_logins:
-            if rules.registry_of(f"{server}/image") != server.lower():
+            if registry_of(f"{server}/image") != server.lower():
                 (at / "registryLogins" / server).refuse(
                     "This must be a registry's host name alone, like ghcr.io or index.docker.io."
                 )
         logged_in = {server.lower() for server in self.registry_logins}
-        private = tuple(f".{cloud.registry_suffix}" for cloud in CLOUDS)
-        for _, path, each in self._processes():
-            host = rules.registry_of(each.image) or ""
-            if host.endswith(private) and host not in logged_in and not each.registry:
+        for _, path, each in self.processes():
+            host = each.image_host
+            if host and is_azure_registry(host) and host not in logged_in and not each.registry:
                 at.to((*at.path, *path, "image")).warn(
                     f"Nothing logs in to {host}, so this works only if it allows anonymous pulls. "
                     "Give the container a `registry`."
                 )
 
-    def _check_firewalls(self, at: StackContext) -> None:
-        """Containers are no trusted service: only the group's encryption is."""
-        if not (at / "subnet").has_no_errors:
+    def _check_encryption_principal(self, at: ValidationContext) -> None:
+        if self.encryption_principal is None:
             return
-        for name, volume in self.volumes.items():
-            try:
-                share = volume.share and resolve_share(at.stack, volume.share)
-            except Refusal:
-                continue
-            firewall = share.account_settings.firewall if isinstance(share, OwnShare) else None
-            if firewall and str(self.subnet).lower() not in {
-                str(each).lower() for each in firewall.allow_subnets
-            }:
-                (at / "volumes" / name / "share").refuse(
-                    "The storage account's firewall shuts this group out, so the share cannot be mounted. "
-                    "Put the group in a `subnet`, and add that to the firewall's `allowSubnets`."
-                )
-        for path, reference in self.readable():
-            own = find_own_object(at.stack, reference)
-            if own and not own.vault_settings.admits(self.subnet):
-                at.to((*at.path, *path)).warn(
-                    f"The firewall of the vault {own.vault!r} does not admit this group's subnet. Unless the "
-                    "containers call from an allowed address, they will get 403."
-                )
-
-
-GROUPS = entries("container_groups", ContainerGroupSettings, "Azure container groups.")
+        here = at / "encryptionPrincipal"
+        if getattr(self.encryption_principal, "type", None) != "ServicePrincipal":
+            (here / "type").refuse("The service's own principal is a ServicePrincipal. Write that.")
+        if self.encryption_key is None and not (at / "encryptionKey").failed_validation:
+            here.refuse("This serves only to reach an `encryptionKey`. Add one, or remove this.")

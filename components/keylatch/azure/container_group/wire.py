@@ -1,4 +1,4 @@
-"""The properties of what follows a container group."""
+"""The properties of a container group's tags and running gate in the plugin."""
 
 from keylatch.core.wire import GateState, Properties, ResourceType, State
 
@@ -6,19 +6,17 @@ from keylatch.core.wire import GateState, Properties, ResourceType, State
 class WrittenGroup(Properties):
     group_id: str
     revision: str
-    """Changes whenever the group is sent anew, which its id need not."""
+    """Changes whenever the group is sent again. Its id may stay the same."""
 
 
-class ContainerGroupTagsInputs(WrittenGroup):
+class TagsInputs(WrittenGroup):
     tags: dict[str, str]
 
 
-class ContainerGroupTagsState(State):
+class TagsState(State):
     removals: int = 0
     """How many edits have taken a tag away. The provider sends the whole group for each."""
 
 
 RUNNING_GATE = ResourceType("keylatch:azure:ContainersRunningGate", WrittenGroup, GateState)
-CONTAINER_GROUP_TAGS = ResourceType(
-    "keylatch:azure:ContainerGroupTags", ContainerGroupTagsInputs, ContainerGroupTagsState
-)
+CONTAINER_GROUP_TAGS = ResourceType("keylatch:azure:ContainerGroupTags", TagsInputs, TagsState)

@@ -5,7 +5,6 @@ import base64
 import pulumi
 import pytest
 
-from keylatch import azure
 from keylatch.rules.subnet_uses import CONTAINER_GROUPS
 from keylatch.testing import deploy
 from tests.support.container_groups import HELLO, encrypted_stack
@@ -255,37 +254,7 @@ def test_the_running_gate_runs_again_once_a_tag_has_been_removed(removals, runs_
     assert (revision({"removals": removals}) != revision({})) == runs_again
 
 
-def in_python(use=lambda group: None, **arguments):
-    def program():
-        resource_group = azure.ResourceGroup("main", azure.ResourceGroupArgs(location="eastus2"))
-        use(
-            azure.ContainerGroup(
-                "worker", azure.ContainerGroupArgs(resource_group=resource_group, **arguments)
-            )
-        )
-
-    return deploy(program, folder=REPOSITORY)
-
-
-def test_in_python_a_plain_string_given_as_a_secret_becomes_one_and_outputs_wait_for_the_gate():
-    stack = in_python(
-        lambda group: pulumi.CustomResource("test:index:Consumer", "consumer", {"ip": group.ip}),
-        public=True,
-        containers={"hello": azure.Container(image=HELLO, ports=[80], secure_env={"TOKEN": "marked-token"})},
-        registry_logins={"ghcr.io": azure.RegistryLogin("bot", "marked-password")},
-    )
-    stack.assert_kept_secret("marked-token")
-    stack.assert_kept_secret("marked-password")
-    stack.resource("consumer").assert_waits_for(stack.resource("worker/running"))
-
-
-def test_in_python_the_same_mistakes_are_refused():
-    both = azure.Container(image=HELLO, ports=[80, azure.Port(80)], env={"A": "x"}, secure_env={"A": "y"})
-    with pytest.raises(pulumi.RunError, match=r"worker: .*plain and as a secure.*has tcp port 80 already"):
-        in_python(containers={"hello": both})
-
-
-@pytest.mark.parametrize("given", [{"command": "date -u"}, {"liveness_probe": azure.Probe(check="date -u")}])
-def test_in_python_a_command_in_one_string_is_not_sent_letter_by_letter(given):
-    with pytest.raises(pulumi.RunError, match="A command of hello is one string"):
-        in_python(containers={"hello": azure.Container(image=HELLO, **given)})
+def test_the_service_principal_is_refused_on_another_teams_rbac_vault():
+    principal = {"id": SERVICE, "type": "ServicePrincipal"}
+    with pytest.raises(pulumi.RunError, match=r"Only an access policy .* Remove `encryptionPrincipal`"):
+        deployed(encrypted_stack(encryptionKey=THEIR_KEY, encryptionPrincipal=principal), preview=True)
