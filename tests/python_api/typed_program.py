@@ -65,6 +65,7 @@ azure.KubernetesCluster("main", resource_group=group, node_identity="addon")  # 
 cluster.add_pool("batch", size="Standard_D4s_v5")  # type: ignore[call-arg]
 cluster.add_workload("web")  # type: ignore[call-arg]
 
+
 api = azure.Container(
     image=group.name,
     ports=[8080, azure.Port(80), azure.Port(53, "udp", False)],

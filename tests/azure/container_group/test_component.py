@@ -232,7 +232,7 @@ def test_another_teams_share_behind_a_firewall_is_refused_at_preview(firewall, s
     [
         ({"admittedSubnets": [THEIR_SUBNET.upper()]}, []),
         ({"hasPrivateEndpoints": True}, ["a private endpoint."]),
-        ({"admitsAddresses": True, "location": "westus"}, ["an allowed address."]),
+        ({"admitsAddresses": True, "location": "westus"}, ["address is allowed."]),
     ],
 )
 def test_another_teams_share_is_mounted_where_there_is_or_may_be_a_way_in(firewall, warned, monkeypatch):

@@ -21,10 +21,8 @@ def in_a_group(use):
     return deploy(lambda: use(azure.ResourceGroup("shop", location="eastus2")))
 
 
-def vault_in(group):
-    secrets = {"db": azure.SecretArgs(generate=azure.Generate())}
-    args = azure.KeyVaultArgs(resource_group=group, keys={"data": azure.KeyArgs()}, secrets=secrets)
-    return azure.KeyVault("app", args)
+def secret_in(group):
+    return azure.KeyVault("app", resource_group=group).add_secret("db", generate=True)
 
 
 def test_positional_and_short_forms_are_sent_in_full():
@@ -116,16 +114,14 @@ def test_no_error_shows_a_secret(use):
             lambda group: worker(group, {"env": {"A": "x"}, "secure_env": {"A": "y"}}),
             "containers.hello.env.A: A is given both as a plain and as a secure variable",
         ),
-        (lambda group: worker(group, {"secure_env": {"A-B": "y"}}), "secure_env.A-B: 'A-B' cannot name"),
+        (lambda group: worker(group, {"secure_env": {"A-B": "y"}}), "secure_env.A-B: 'A-B' is not a valid"),
         (lambda _: azure.Probe(check="date -u"), "check: A command is a list, not one string"),
         (lambda _: azure.Probe(check=[]), "check: The length is 0"),
         (lambda group: worker(group, subnet="containers"), "must be an object of the type Subnet"),
         (lambda group: worker(group, volumes={"a": "files/a"}), "FileShare or SecretVolume or EmptyVolume"),
-        (lambda group: worker(group, encryption_key=vault_in(group).secret("db")), "of the type VaultKey"),
+        (lambda group: worker(group, encryption_key=secret_in(group)), "of the type VaultKey"),
         (
-            lambda group: worker(
-                group, encryption_principal=worker(group, reads=[vault_in(group).secret("db")])
-            ),
+            lambda group: worker(group, encryption_principal=worker(group, reads=[secret_in(group)])),
             "Pass a managed identity as `identity`",
         ),
     ],
@@ -136,13 +132,15 @@ def test_a_mistake_that_only_python_can_make_is_refused(use, said):
     assert said in str(refused.value)
 
 
-def test_a_grant_to_a_group_goes_to_its_identity_and_leaves_the_group_as_it_is():
+@pytest.mark.parametrize("authorization", ["rbac", "accessPolicies"])
+def test_a_grant_to_a_group_goes_to_its_identity_and_leaves_the_group_as_it_is(authorization):
     def deployed(grants):
         def use(group):
-            vault = vault_in(group)
-            made = worker(group, encryption_key=vault.key("data"))
+            vault = azure.KeyVault("app", resource_group=group, authorization=authorization)
+            made = worker(group, encryption_key=vault.add_key("data"))
+            secret = vault.add_secret("db", generate=True)
             if grants:
-                vault.secret("db").grant_read(made)
+                secret.grant_read(made)
 
         return in_a_group(use)
 
@@ -155,7 +153,7 @@ def test_a_grant_to_a_group_goes_to_its_identity_and_leaves_the_group_as_it_is()
 @pytest.mark.parametrize(
     "use",
     [
-        lambda group: vault_in(group).secret("db").grant_read(worker(group)),
+        lambda group: secret_in(group).grant_read(worker(group)),
         lambda group: azure.Registry("images", resource_group=group, pullers=[worker(group)]),
     ],
 )

@@ -25,8 +25,8 @@ def alike(said, hello=None, **group):
 
 
 def with_an_rbac_vault(group):
-    vault = azure.KeyVault("app", azure.KeyVaultArgs(resource_group=group, keys={"data": azure.KeyArgs()}))
-    in_python(encryption_key=vault.key("data"), encryption_principal=SERVICE)(group)
+    vault = azure.KeyVault("app", resource_group=group)
+    in_python(encryption_key=vault.add_key("data"), encryption_principal=SERVICE)(group)
 
 
 def with_the_registry_twice(group):
@@ -43,13 +43,13 @@ ROWS = {
         "ContainerGroup 'worker': restart_policy: 'Always' is not allowed. Did you mean 'always'?",
     ),
     "no container": alike("A group needs a container", containers={}),
-    "a name in upper case": alike("'Worker' cannot name a container group", name="Worker"),
+    "a name in upper case": alike("'Worker' is not a valid container group name", name="Worker"),
     "a command in one string": alike("A command is a list, not one string", {"command": "date -u"}),
     "a CPU between two steps": alike("Use a positive multiple of 0.01", {"cpu": 0.125}),
     "a port out of range": alike("less than or equal to 65535", {"ports": [65536]}),
     "a port twice": alike("has tcp port 80 already", {"ports": [80, 80]}),
     "a public address without a port": alike("needs a port to expose", public=True),
-    "a hyphen in a variable": alike("'A-B' cannot name a variable", {"env": {"A-B": "x"}}),
+    "a hyphen in a variable": alike("'A-B' is not a valid", {"env": {"A-B": "x"}}),
     "a relative mount path": alike("'data' is not a valid mount path", {"mounts": {"data": "data"}}),
     "a mount without its volume": alike("'data' is not in `volumes`", {"mounts": {"data": "/data"}}),
     "too many tags": alike("Azure takes 48 beside", tags={f"t{n}": "a" for n in range(49)}),

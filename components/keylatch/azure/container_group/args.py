@@ -95,10 +95,10 @@ class ContainerGroupArgs(ContainerGroupSpec, PlacedArgs):
     init_containers: ByName[InitContainer] = {}
     volumes: ByName[Volume] = {}
     subnet: Subnet | None = None
-    encryption_key: InstanceOf[VaultKey] | None = None
+    encryption_key: VaultKey | None = None
     encryption_principal: GranteeField | None = None
     identity: ManagedIdentity | ExistingIdentity | None = None
-    reads: Items[InstanceOf[VaultObject]] = ()
+    reads: Items[VaultObject] = ()
     registry_logins: ByName[RegistryLogin] = {}
     log_workspace: Workspace | None = None
     protect_encryption: bool = False

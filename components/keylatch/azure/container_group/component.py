@@ -15,11 +15,12 @@ from typing import Any, overload
 import pulumi
 from pulumi_azure_native import containerinstance as aci
 
-from keylatch.azure.access.principal import Principal, principal_of
+from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import Region, UntypedIdentity, region_of
 from keylatch.azure.container_group import definitions
 from keylatch.azure.container_group.args import ContainerGroupArgs, EmptyVolume, SecretVolume, Volume
+from keylatch.azure.container_group.facts import CONTAINER_GROUP
 from keylatch.azure.container_group.spec import LAYOUT_TAG, implicit_identity
 from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
@@ -31,7 +32,6 @@ from keylatch.core.ownership import digest
 from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
 from keylatch.rules.subnet_uses import CONTAINER_GROUPS
 
-_GROUP = "azure-native:containerinstance:ContainerGroup"
 # The provider knows of none of these, and would send an update that Azure refuses. See "Update containers in
 # Azure Container Instances". `replace_on_changes` cannot name a list's length, so a tag stands for that.
 _REPLACING = [
@@ -80,13 +80,12 @@ class ContainerGroup(Component):
         name = self.pulumi_resource_name
         self.args: ContainerGroupArgs = args
         self._subject = f"The container group {self.entry}"
-        self._deployed_group = self.deployed_child(f"{name}-", _GROUP)
+        self._deployed_group = self.deployed_child(f"{name}-", CONTAINER_GROUP)
         self._protects_encryption = args.encryption_key is not None and (
             args.protect_encryption or self.is_protected
         )
         self.identity = args.identity or (self._own_identity() if args.has_identity else None)
 
-        # Encryption comes first: an access policy is written, and protected or not, with its first grant.
         parts = {**self._encryption(), **self._network(), **self._workload()}
         definition = {keyword: _without_nulls(part) for keyword, part in parts.items()}
         self.group = self._group(definition)
@@ -147,9 +146,7 @@ class ContainerGroup(Component):
             args.check_key_vault(uses_rbac=key.vault.uses_rbac)
         identity = self.identity if args.encrypts_with_identity else None
         grantee = self.principal if args.encryption_principal is None else args.encryption_principal
-        grant = grant_encryption(
-            key, principal_of(grantee), args.key_needs, protect=self._protects_encryption
-        )
+        grant = grant_encryption(key, grantee, args.key_needs, protect=self._protects_encryption)
         version: pulumi.Output[str] = grant.carry(key.version)
         properties = {
             # Without the slash, as Microsoft's examples and Terraform's provider send it.

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from keylatch.azure.access.needs import VaultNeed
 from keylatch.azure.access.settings import DirectoryPrincipal
 from keylatch.azure.container_group.containers import (
     ContainerSpec,
@@ -26,7 +27,7 @@ from keylatch.azure.network.needs import SubnetNeed
 from keylatch.azure.registry.spec import resolve_registry
 from keylatch.azure.roles import Intent
 from keylatch.azure.storage.spec import OwnShare, resolve_share
-from keylatch.azure.vault.needs import VaultNeed, check_encryption_key, find_own_object
+from keylatch.azure.vault.needs import check_encryption_key, find_own_object
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import Ref, SecretKey
 from keylatch.core.findings import KeyPath

@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from keylatch.azure.access.needs import ImplicitIdentity
 from keylatch.azure.base.names import LOWER_CASE, ResourceName
 from keylatch.azure.base.spec import check_azure_tags
 from keylatch.azure.container_group.containers import (
@@ -25,7 +26,6 @@ from keylatch.azure.container_group.containers import (
     registry_of,
 )
 from keylatch.azure.vault.encryption_keys import KeyNeeds
-from keylatch.azure.vault.needs import ImplicitIdentity
 from keylatch.core import names
 from keylatch.core.azure_clouds import US_GOVERNMENT, cloud_named
 from keylatch.core.errors import Refusal
