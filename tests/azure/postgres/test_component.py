@@ -277,3 +277,8 @@ def test_two_administrators_that_are_both_unnamed_outputs_are_refused_with_the_f
 
     with pytest.raises(pulumi.RunError, match=re.escape("Pass `Principal(name, id)`")):
         deploy_vault(use)
+
+
+def test_the_guard_names_the_backups_argument_as_python_spells_it():
+    with pytest.raises(pulumi.RunError, match="geo_redundant_backups"):
+        deploy_vault(in_python(geo_redundant_backups=True), after=deploy_vault(in_python()))

@@ -40,6 +40,7 @@ class ServerContents:
         self.written.append(PluginResource(POSTGRES_PASSWORD, f"{self._prefix}/password", inputs, options))
 
     def set_parameter(self, name: str, value: pulumi.Input[str | float | bool]) -> None:
+        given: pulumi.Output[Any] = pulumi.Output.from_input(value)
         self.written.append(
             dbforpostgresql.Configuration(
                 f"{self._prefix}/parameters/{name}",
@@ -47,7 +48,7 @@ class ServerContents:
                 resource_group_name=self._args.resource_group.name,
                 server_name=self._server.name,
                 source="user-override",
-                value=pulumi.Output.from_input(value).apply(parameter_text),
+                value=given.apply(parameter_text),
                 opts=unprotected(self._owner.child_options(*self.written)),
             )
         )
