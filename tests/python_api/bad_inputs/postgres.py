@@ -5,6 +5,7 @@ from tests.support.bad_inputs import Bad
 from tests.support.postgres import DBAS, NETWORK, server_subnet
 
 TEAM = azure.Principal.of(DBAS["id"], "Group")
+VERSION = "0" * 32
 VAULT = {"keys": {"data": {}}, "secrets": {"hex": {"generate": {"characters": "hex"}}}}
 
 
@@ -12,10 +13,11 @@ def server(settings, in_file, arguments, in_python=None):
     """`arguments` gets a vault that is like the file's."""
 
     def python(group):
-        secrets = {"hex": azure.SecretArgs(generate=azure.Generate(characters="hex"))}
-        held = azure.KeyVaultArgs(resource_group=group, keys={"data": azure.KeyArgs()}, secrets=secrets)
+        vault = azure.KeyVault("app", resource_group=group)
+        vault.add_key("data")
+        vault.add_secret("hex", generate=azure.Generate(characters="hex"))
         usual = {"subnet": server_subnet(group), "administrators": {"dbas": TEAM}}
-        azure.Postgres("main", resource_group=group, **usual | arguments(azure.KeyVault("app", held)))
+        azure.Postgres("main", resource_group=group, **usual | arguments(vault))
 
     main = {"subnet": "data", "administrators": {"dbas": DBAS}} | settings
     file = {"network": NETWORK, "vaults": {"app": VAULT}, "postgres": {"main": main}}
@@ -69,6 +71,11 @@ ROWS = {
     ),
     "a password that Azure would reject": server(
         {"password": "app/hex"}, "hex has two", lambda vault: {"password": vault.secret("hex")}
+    ),
+    "one version of another team's secret": server(
+        {"password": f"https://shared.vault.azure.net/secrets/db/{VERSION}"},
+        "Remove the version",
+        lambda _: {"password": azure.ExistingVault("shared", vault="shared").secret("db", VERSION)},
     ),
     "two databases of one name": server(
         {"databases": {"a": {}, "b": {"name": "a"}}},

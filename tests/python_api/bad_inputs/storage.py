@@ -48,9 +48,7 @@ ROWS = {
     "an identity without a key": account(
         {"identity": "web"},
         "serves only to reach an `encryptionKey`",
-        lambda group: {
-            "identity": azure.ManagedIdentity("web", azure.ManagedIdentityArgs(resource_group=group))
-        },
+        lambda group: {"identity": azure.ManagedIdentity("web", resource_group=group)},
         "serves only to reach an `encryption_key`",
     ),
     "a private address": firewall(["10.0.0.1"], "is private"),

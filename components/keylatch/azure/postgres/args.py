@@ -1,12 +1,16 @@
 """The arguments of a `Postgres`."""
 
-from pydantic import InstanceOf
-
 from keylatch.azure.access.principal import Grantee, GranteeField, Principal, principal_of
 from keylatch.azure.dns.component import DnsZone
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity
 from keylatch.azure.network.subnet import Subnet
-from keylatch.azure.postgres.spec import Backups, PostgresSpec, RetentionDays, check_password
+from keylatch.azure.postgres.spec import (
+    LATEST_VERSION_ONLY,
+    Backups,
+    PostgresSpec,
+    RetentionDays,
+    check_password,
+)
 from keylatch.azure.resource_group.component import PlacedArgs
 from keylatch.azure.vault.base import VaultKey, VaultSecret
 from keylatch.azure.vault.component import KeyVault
@@ -20,8 +24,8 @@ class PostgresArgs(PostgresSpec, PlacedArgs):
     subnet: Subnet
     dns_zone: DnsZone | None = None
     administrators: ByName[GranteeField] = {}
-    password: InstanceOf[VaultSecret] | None = None
-    encryption_key: InstanceOf[VaultKey] | None = None
+    password: VaultSecret | None = None
+    encryption_key: VaultKey | None = None
     identity: ManagedIdentity | ExistingIdentity | None = None
     backup_retention_days: OrOutput[RetentionDays] = Backups().retention_days
     """The stack file's `backups.retentionDays`."""
@@ -32,8 +36,11 @@ class PostgresArgs(PostgresSpec, PlacedArgs):
         super().check(at)
         if self.geo_redundant_backups:
             self._check_geo_redundancy(at / "geoRedundantBackups")
-        if self.password and isinstance(self.password.vault, KeyVault):
-            check_password(self.password.args, self.password.vault.args, at / "password")
+        secret = self.password
+        if secret and secret.args and isinstance(secret.vault, KeyVault):
+            check_password(secret.args, secret.vault.args, at / "password")
+        elif secret and secret.is_pinned:
+            (at / "password").refuse(LATEST_VERSION_ONLY)
         # The plan keeps each administrator's role under the principal's name.
         by_name: dict[str, Principal] = {}
         for role, who in self.administrators.items():

@@ -15,7 +15,7 @@ from keylatch.core.errors import Refusal
 from keylatch.core.names import NameRule, shown
 
 PORT = 5432
-POSTGRES_KEY_NEEDS = KeyNeeds("PostgreSQL")
+POSTGRES_KEY_NEEDS = KeyNeeds("PostgreSQL", follows_rotation=True)
 # How long Microsoft's page on the server's data encryption says to keep a former key available.
 FORMER_KEY_PERIOD = timedelta(hours=2)
 

@@ -5,20 +5,16 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from keylatch.azure.access.needs import ImplicitIdentity, VaultNeed
 from keylatch.azure.access.settings import DirectoryPrincipal, Principal, resolve_principal
 from keylatch.azure.base.spec import PlacedEntry
 from keylatch.azure.dns.spec import DNS_ZONE_TYPE
 from keylatch.azure.network.needs import SubnetNeed
 from keylatch.azure.postgres import rules
 from keylatch.azure.roles import WAYS_INTO_A_CLOSED_VAULT
-from keylatch.azure.vault.needs import (
-    ExistingObject,
-    ImplicitIdentity,
-    VaultNeed,
-    check_encryption_key,
-    encryption_need,
-    resolve_object,
-)
+from keylatch.azure.vault.needs import ExistingObject, check_encryption_key, encryption_need, resolve_object
+from keylatch.azure.vault.object_spec import SecretSpec
+from keylatch.azure.vault.spec import VaultSpec
 from keylatch.core.fields import Ref, arm_id_of
 from keylatch.core.findings import KeyPath
 from keylatch.core.references import ObjectKind, Reference
@@ -28,6 +24,8 @@ from keylatch.rules.subnet_uses import POSTGRES
 from keylatch.stack.model import Settings, StackContext, entries
 
 RetentionDays = Annotated[int, Field(ge=7, le=35)]
+
+LATEST_VERSION_ONLY = "The server follows the secret's latest version. Remove the version."
 
 
 def identity_name(server: str) -> str:
@@ -150,7 +148,7 @@ class PostgresSpec(PlacedEntry):
             )
 
 
-def check_password(secret: Any, vault: Any, at: ValidationContext) -> None:
+def check_password(secret: SecretSpec, vault: VaultSpec, at: ValidationContext) -> None:
     """For a secret of a vault that this stack creates."""
     if secret.generate is None:
         at.refuse("This secret's value is kept in state, and a password must not be. Give it `generate`.")
@@ -206,9 +204,10 @@ class PostgresSettings(PostgresSpec, Settings):
 def _check_password_reference(reference: Reference, at: StackContext) -> None:
     secret = resolve_object(at.stack, reference, ObjectKind.SECRET)
     if not isinstance(secret, ExistingObject):
+        assert isinstance(secret.settings, SecretSpec)
         check_password(secret.settings, secret.vault_settings, at)
     elif secret.version:
-        at.refuse("The server follows the secret's latest version. Remove the version.")
+        at.refuse(LATEST_VERSION_ONLY)
 
 
 SERVERS = entries("postgres", PostgresSettings, "PostgreSQL flexible servers.")

@@ -12,7 +12,6 @@ from typing import Any, TypeVar, overload
 
 import pulumi
 from pulumi_azure_native import storage
-from pydantic import InstanceOf
 
 from keylatch.azure.access.principal import GranteeField, Principal
 from keylatch.azure.base.resources import UntypedIdentity
@@ -48,9 +47,9 @@ class BlobContainerArgs(BlobContainerSpec):
 
 class StorageArgs(StorageSpec, PlacedArgs):
     containers: ByName[BlobContainerArgs] = {}
-    firewall: InstanceOf[Firewall] | None = None
+    firewall: Firewall | None = None
     """Its subnets need the `Microsoft.Storage` service endpoint."""
-    encryption_key: InstanceOf[VaultKey] | None = None
+    encryption_key: VaultKey | None = None
     identity: ManagedIdentity | ExistingIdentity | None = None
 
 

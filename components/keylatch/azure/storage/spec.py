@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from keylatch.azure.access.needs import ImplicitIdentity, VaultNeed
 from keylatch.azure.access.settings import Principal, check_principals
 from keylatch.azure.base.names import BLOB_CONTAINER, SHARE, STORAGE_ACCOUNT
 from keylatch.azure.base.spec import PlacedEntry
 from keylatch.azure.network.needs import SubnetNeed
 from keylatch.azure.vault.encryption_keys import KeyNeeds
-from keylatch.azure.vault.needs import ImplicitIdentity, VaultNeed, check_encryption_key, encryption_need
+from keylatch.azure.vault.needs import check_encryption_key, encryption_need
+from keylatch.azure.vault.spec import FirewallSpec
 from keylatch.core import names
 from keylatch.core.cidrs import public_rule
 from keylatch.core.errors import Refusal
@@ -26,7 +28,7 @@ from keylatch.stack.resolve import own_entry
 
 Redundancy = Literal["LRS", "ZRS", "GRS", "GZRS", "RAGRS", "RAGZRS"]
 
-STORAGE_KEY_NEEDS = KeyNeeds("Storage")
+STORAGE_KEY_NEEDS = KeyNeeds("Storage", follows_rotation=True)
 SHARE_TYPE = "Microsoft.Storage/storageAccounts/fileServices/shares"
 
 _SMALLEST_RANGE = 30
@@ -87,15 +89,11 @@ class BlobContainerSettings(BlobContainerSpec, Settings):
         check_principals(self.writers, at / "writers")
 
 
-class StorageFirewallSettings(Settings):
+class StorageFirewallSettings(FirewallSpec, Settings):
     """Who can reach an account's data. `pulumi up` does not need to."""
 
-    allow_ips: Items[str] = ()
-    """Public IPv4 addresses and ranges, up to 400."""
     allow_subnets: Items[Ref] = ()
     """Subnets of `network`, or ARM ids of subnets that have the `Microsoft.Storage` service endpoint."""
-    trusted_services: bool = True
-    """Lets in the Azure services that Microsoft lists as trusted."""
 
     def subnet_needs(self, path: KeyPath) -> Iterable[SubnetNeed]:
         for index, subnet in enumerate(self.allow_subnets):
@@ -122,7 +120,7 @@ class StorageSpec(PlacedEntry):
     """How long a deleted blob or blob container can be restored."""
     entra_only: bool | None = None
     """Turns the account's keys off. Default: true, unless there are shares, which are mounted by key."""
-    firewall: Any = None
+    firewall: FirewallSpec | None = None
     """Limits where calls may come from. Default: anywhere."""
     encryption_key: object = None
     """The RSA key that encrypts it, whose rotation it follows. Default: Microsoft's keys."""
@@ -138,19 +136,20 @@ class StorageSpec(PlacedEntry):
         if self.identity and not self.encryption_key and not (at / "encryptionKey").failed_validation:
             (at / "identity").refuse("This serves only to reach an `encryptionKey`. Add one, or remove this.")
         if self.firewall:
-            self._check_firewall(at / "firewall")
+            _check_firewall(self.firewall, at / "firewall")
 
-    def _check_firewall(self, at: ValidationContext) -> None:
-        """An address that is an Output is checked when the rules are built."""
-        valid = []
-        for index, allowed in enumerate(self.firewall.allow_ips):
-            if isinstance(allowed, str):
-                with (at / "allowIps" / index).checking():
-                    valid.append(str(public_rule(allowed)))
-        with (at / "allowIps").checking():
-            ip_rules(valid)
-        with (at / "allowSubnets").checking():
-            _check_rule_count(len(self.firewall.allow_subnets))
+
+def _check_firewall(firewall: FirewallSpec, at: ValidationContext) -> None:
+    """An address that is an Output is checked when the rules are built."""
+    valid = []
+    for index, allowed in enumerate(firewall.allow_ips):
+        if isinstance(allowed, str):
+            with (at / "allowIps" / index).checking():
+                valid.append(str(public_rule(allowed)))
+    with (at / "allowIps").checking():
+        ip_rules(valid)
+    with (at / "allowSubnets").checking():
+        _check_rule_count(len(firewall.allow_subnets))
 
 
 class StorageSettings(StorageSpec, Settings):

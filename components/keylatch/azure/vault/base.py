@@ -112,11 +112,15 @@ class VaultObject(Grantable):
         find_version: Callable[[], pulumi.Output[str]],
         resources: Sequence[pulumi.Resource] = (),
         args: ObjectArgs | None = None,
+        *,
+        is_pinned: bool = False,
     ) -> None:
         self.vault, self.name, self.resources = vault, name, resources
         self._find_version = find_version
         self.args = args
         """None for another team's object."""
+        self.is_pinned = is_pinned
+        """Whether the program asked for one version of it."""
 
     @cached_property
     def version(self) -> pulumi.Output[str]:

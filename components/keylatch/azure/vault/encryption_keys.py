@@ -9,8 +9,6 @@ from keylatch.azure.roles import KEY_OPERATIONS, Intent
 from keylatch.core.times import format_time
 
 SMALLEST_RSA_KEY = 2048
-# These are given a key's URL without a version. Every other service is pinned to the version in state.
-_FOLLOW_ROTATION = ("Storage", "PostgreSQL")
 _NOTICE = timedelta(days=30)
 
 
@@ -22,10 +20,8 @@ class KeyNeeds:
     purge_protection: bool = True
     network: Literal["trustedServices", "open", "any"] = "trustedServices"
     """How the service reaches the vault: as a trusted service, from anywhere, or by a private link."""
-
-    @property
-    def follows_rotation(self) -> bool:
-        return self.service in _FOLLOW_ROTATION
+    follows_rotation: bool = False
+    """It is given the key's URL without a version. Otherwise it is pinned to the version in state."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -108,7 +108,8 @@ class ExistingVault(Vault):
             return PluginResource(VAULT_KEY_VERSION, pin_name, inputs, options).output("version")
 
         return self._objects.setdefault(
-            (kind, name.lower(), version), OBJECT_TYPES[kind](self, name, find_version)
+            (kind, name.lower(), version),
+            OBJECT_TYPES[kind](self, name, find_version, is_pinned=version is not None),
         )
 
     def key_named(self, name: str) -> VaultKey:
