@@ -23,18 +23,6 @@ class Holder:
     can_be_renamed: bool
 
 
-VAULT = "azure-native:keyvault:Vault"
-STORAGE_ACCOUNT = "azure-native:storage:StorageAccount"
-FILE_SHARE = "azure-native:storage:FileShare"
-SERVER = "azure-native:dbforpostgresql:Server"
-DATABASE = "azure-native:dbforpostgresql:Database"
-REGISTRY = "azure-native:containerregistry:Registry"
-WORKSPACE = "azure-native:operationalinsights:Workspace"
-CLUSTER = "azure-native:containerservice:ManagedCluster"
-KMS_KEY = "aws:kms/key:Key"
-KMS_IMPORTED_KEY = "aws:kms/externalKey:ExternalKey"
-
-
 @cache
 def holders() -> dict[str, Holder]:
     """By resource type."""
@@ -44,9 +32,6 @@ def holders() -> dict[str, Holder]:
         for each in facts.types
         if each.consent_key is not None
     }
-
-
-HOLDERS = holders()
 
 
 def consented_paths(text: str | None) -> list[str]:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import pulumi
 
 from keylatch.aws.base.component import AwsComponent
+from keylatch.aws.kms.facts import FACTS, KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.aws.kms.key_policy import StoredPolicy
 from keylatch.aws.kms.material import fingerprint
 from keylatch.aws.kms.rules import recovery_command
 from keylatch.aws.kms.spec import KmsKeySpec
 from keylatch.aws.kms.wire import KMS_KEY_PREFLIGHT, PRINCIPALS_GATE
 from keylatch.core.arns import Arn
-from keylatch.core.consent import HOLDERS, KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.core.guard import Guard
 from keylatch.core.guard_facts import flag
 from keylatch.core.resources import Gate, PluginResource, unprotected
@@ -69,7 +69,7 @@ def checks_before_key(
 
 def holder_of(key_arn: str) -> str | None:
     """The entry that has this key already. Adopted under another, the key would be deleted with the first."""
-    keys = (each for each in current_review().state if each.parent_type == HOLDERS[KMS_KEY].component)
+    keys = (each for each in current_review().state if each.parent_type == FACTS.component)
     return next((each.name for each in keys if each.type == KMS_KEY and each.outputs["arn"] == key_arn), None)
 
 

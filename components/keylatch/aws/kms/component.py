@@ -24,6 +24,7 @@ from pydantic import Field, StrictStr
 from keylatch.aws.base.component import auto_nameable
 from keylatch.aws.kms.access import KeyAccess
 from keylatch.aws.kms.checks import checks_before_key, holder_of
+from keylatch.aws.kms.facts import KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.aws.kms.grants import KmsGrants
 from keylatch.aws.kms.key_policy import AwsScope, StoredPolicy
 from keylatch.aws.kms.key_policy.lockout import can_tag
@@ -33,7 +34,6 @@ from keylatch.aws.kms.spec import KmsKeySpec
 from keylatch.aws.kms.wire import KMS_ALIAS_GATE, KMS_KEY_GATE, KMS_POLICY_GATE
 from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.arns import Arn
-from keylatch.core.consent import KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.core.ownership import STACK_TAG
 from keylatch.core.resources import Gate, unknown_if_skipped, with_dependencies
 from keylatch.core.sdk_internals import is_known, value_of

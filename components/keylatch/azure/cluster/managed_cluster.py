@@ -17,6 +17,7 @@ from keylatch.azure.base.updates import update_is_due
 from keylatch.azure.base.wire import ById
 from keylatch.azure.cluster.args import KubernetesClusterArgs
 from keylatch.azure.cluster.body import ClusterParts, cluster_settings, outbound_type
+from keylatch.azure.cluster.facts import CLUSTER
 from keylatch.azure.cluster.node_pools import SYSTEM_POOL
 from keylatch.azure.cluster.pools import FIXED_AT_CREATION, pool_properties, runs_as_declared, runs_version
 from keylatch.azure.cluster.wire import FIND_CLUSTER, FoundCluster
@@ -24,7 +25,6 @@ from keylatch.azure.resource_group.component import placement
 from keylatch.azure.vault.base import VaultKey
 from keylatch.azure.vault.wire import VAULT_KEY
 from keylatch.core.component import Component
-from keylatch.core.consent import CLUSTER
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import NEW, flag, key_path
 from keylatch.core.resources import look_up, waiting_for

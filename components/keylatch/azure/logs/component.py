@@ -12,10 +12,10 @@ from pulumi_azure_native import operationalinsights
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import shared_key
 from keylatch.azure.base.wire import ById
+from keylatch.azure.logs.facts import WORKSPACE
 from keylatch.azure.logs.spec import LogWorkspaceSpec
 from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY
 from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
-from keylatch.core import consent
 from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
 from keylatch.core.resources import known_in_preview, look_up
@@ -63,7 +63,7 @@ class LogWorkspace(Workspace):
         guard = placement_guard(
             self,
             group,
-            deployed_id=self.deployed_id(f"{name}-", consent.WORKSPACE),
+            deployed_id=self.deployed_id(f"{name}-", WORKSPACE),
             noun="log workspace",
             contents="logs",
             name=args.name,

@@ -22,6 +22,7 @@ from keylatch.azure.dns.component import PrivateDnsZone
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
 from keylatch.azure.postgres.args import PostgresArgs
 from keylatch.azure.postgres.contents import ServerContents
+from keylatch.azure.postgres.facts import SERVER
 from keylatch.azure.postgres.rules import (
     FORMER_KEY_PERIOD,
     PORT,
@@ -36,7 +37,6 @@ from keylatch.azure.vault.arm_vault import fingerprint
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.azure.vault.former_keys import FormerKeys
-from keylatch.core import consent
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
@@ -95,7 +95,7 @@ class Postgres(Component):
         guard = Guard(
             self,
             name,
-            deployed_id=self.deployed_id(name, consent.SERVER),
+            deployed_id=self.deployed_id(name, SERVER),
             subject=f"the server {self.entry}",
             loss="Its databases and backups would not move to the new one.",
             identifying=identifying,
@@ -210,7 +210,7 @@ class Postgres(Component):
             return {}
         self._identity = identity = args.identity or self._own_identity()
         grant = grant_encryption(args.encryption_key, identity, POSTGRES_KEY_NEEDS, protect=self.is_protected)
-        if deployed := self.deployed_child(self.pulumi_resource_name, consent.SERVER):
+        if deployed := self.deployed_child(self.pulumi_resource_name, SERVER):
             was = deployed.inputs.get("dataEncryption") or {}
             self._former_keys.compare(
                 was.get("primaryKeyURI"),

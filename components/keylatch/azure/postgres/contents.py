@@ -9,12 +9,12 @@ from pulumi_azure_native import dbforpostgresql
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.postgres.args import PostgresArgs
+from keylatch.azure.postgres.facts import DATABASE
 from keylatch.azure.postgres.rules import parameter_text
 from keylatch.azure.postgres.spec import DatabaseArgs
 from keylatch.azure.postgres.wire import POSTGRES_PASSWORD
 from keylatch.azure.vault.base import VaultSecret
 from keylatch.core.component import Component
-from keylatch.core.consent import DATABASE
 from keylatch.core.guard import Guard
 from keylatch.core.resources import Gate, PluginResource, unprotected
 

@@ -12,11 +12,11 @@ from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
 from keylatch.azure.access.principal import Grantee, GranteeField
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.wire import ById
+from keylatch.azure.registry.facts import REGISTRY
 from keylatch.azure.registry.spec import RegistrySpec
 from keylatch.azure.registry.wire import FIND_REGISTRY
 from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.azure.roles import PULL_IMAGES, PUSH_IMAGES, READ_REPOSITORIES
-from keylatch.core import consent
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.resources import known_in_preview, look_up
@@ -59,7 +59,7 @@ class Registry(ImageRegistry):
         guard = placement_guard(
             self,
             group,
-            deployed_id=self.deployed_id(name, consent.REGISTRY),
+            deployed_id=self.deployed_id(name, REGISTRY),
             noun="registry",
             contents="images",
             name=args.name,

@@ -18,6 +18,7 @@ from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
 from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.azure.storage.account import BlobContainer, FileShare, StorageAccount
+from keylatch.azure.storage.facts import FILE_SHARE, STORAGE_ACCOUNT
 from keylatch.azure.storage.spec import (
     STORAGE_KEY_NEEDS,
     BlobContainerSpec,
@@ -30,7 +31,6 @@ from keylatch.azure.vault.args import Firewall
 from keylatch.azure.vault.base import VaultKey
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.former_keys import keep_until_moved
-from keylatch.core import consent
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.guard_facts import flag
 from keylatch.core.names import choices
@@ -77,7 +77,7 @@ class Storage(StorageAccount):
         guard = placement_guard(
             self,
             group,
-            deployed_id=self.deployed_id(name, consent.STORAGE_ACCOUNT),
+            deployed_id=self.deployed_id(name, STORAGE_ACCOUNT),
             noun="storage account",
             contents="files and blobs",
             name=args.name,
@@ -188,7 +188,7 @@ class Storage(StorageAccount):
     def _encryption(self) -> dict[str, Any]:
         """Sent also without a key, since ARM keeps the old one when an update leaves it out."""
         args, key = self.args, self.args.encryption_key
-        if deployed := self.deployed_child(self.pulumi_resource_name, consent.STORAGE_ACCOUNT):
+        if deployed := self.deployed_child(self.pulumi_resource_name, STORAGE_ACCOUNT):
             was = deployed.inputs.get("encryption", {}).get("keyVaultProperties") or {}
             keep_until_moved(f"The storage account {self.entry}", was.get("keyVaultUri"), was.get("keyName"))
         # Queues and tables fall under the account's key only if that was chosen at its creation.
@@ -223,7 +223,7 @@ class Storage(StorageAccount):
 
     def _share(self, entry: str, args: ShareArgs) -> FileShare:
         prefix = f"{self.pulumi_resource_name}/shares/"
-        name = self.child_names(consent.FILE_SHARE, prefix, entry, args.renamed_from).name
+        name = self.child_names(FILE_SHARE, prefix, entry, args.renamed_from).name
         share = storage.FileShare(
             prefix + name,
             share_name=name,

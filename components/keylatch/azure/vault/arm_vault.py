@@ -10,9 +10,9 @@ from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.resource_group.component import group_and_name, placement_guard
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.conflicts import retrying_conflicts
+from keylatch.azure.vault.facts import VAULT
 from keylatch.azure.vault.spec import FirewallSpec, public_range
 from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_RECOVERY
-from keylatch.core import consent
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.ownership import digest
@@ -103,7 +103,7 @@ def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
     return placement_guard(
         vault,
         args.resource_group,
-        deployed_id=vault.deployed_id(vault.pulumi_resource_name, consent.VAULT),
+        deployed_id=vault.deployed_id(vault.pulumi_resource_name, VAULT),
         noun="vault",
         contents="keys, secrets and certificates",
         name=args.name,

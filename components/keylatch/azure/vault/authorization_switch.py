@@ -13,8 +13,8 @@ from keylatch.azure.access.principal import Principal
 from keylatch.azure.access.wire import AUTHORIZATION_GATE
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.vault.args import KeyVaultArgs
+from keylatch.azure.vault.facts import VAULT
 from keylatch.azure.vault.stack_vaults import stack_vaults
-from keylatch.core import consent
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.guard_facts import NEW
@@ -35,7 +35,7 @@ class AuthorizationSwitch:
     def __init__(self, vault: Component, args: KeyVaultArgs, guard: Guard) -> None:
         self._vault, self._args, self._rbac = vault, args, args.authorization == "rbac"
         self._name = f"{vault.pulumi_resource_name}/authorization"
-        deployed = vault.deployed_child(vault.pulumi_resource_name, consent.VAULT)
+        deployed = vault.deployed_child(vault.pulumi_resource_name, VAULT)
         was_rbac = deployed.inputs["properties"].get("enableRbacAuthorization") if deployed else None
         self.is_under_way = was_rbac not in (None, self._rbac)
         self.ahead: list[pulumi.Input[pulumi.Resource]] = []
