@@ -6,6 +6,7 @@ Each feature describes its own types in a `facts.py`, as plain data that loads n
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
+from typing import Protocol
 
 from keylatch.core import catalog
 
@@ -100,6 +101,26 @@ class TypeFacts:
     recovery: Recovery | None = None
 
 
+class AzureRole(Protocol):
+    @property
+    def slug(self) -> str: ...
+    @property
+    def id(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class RoleFacts:
+    """How the summary describes an assignment of a role: "WHO may `allows` `reach` SCOPE"."""
+
+    role: AzureRole
+    allows: str
+    """All that the role allows, which can be more than was asked for."""
+    reach: str = ""
+    """What it reaches when it is assigned on a whole scope."""
+    own_scope: str = ""
+    """For a role that fits any scope: the one kind on which Keylatch assigns it under this slug."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Facts:
     section: str = ""
@@ -107,6 +128,8 @@ class Facts:
     component: str = ""
     """The type of the component that an entry of that section becomes. Consent needs both."""
     types: Sequence[TypeFacts] = ()
+    roles: Sequence[RoleFacts] = ()
+    """The Azure roles that it assigns."""
     always_creates: Sequence[str] = ()
     """The Azure types that every entry creates. `doctor` checks the rights and the providers for them."""
     gates: Mapping[str, str] = field(default_factory=dict)

@@ -1,11 +1,14 @@
 """What Keylatch's checks and commands know of clusters."""
 
+from keylatch.azure.cluster import rules
 from keylatch.azure.identity.facts import IDENTITY
-from keylatch.core.facts import IN_GROUP, Facts, Firewall, Tagged, TypeFacts, Untagged
+from keylatch.core.facts import IN_GROUP, Facts, Firewall, RoleFacts, Tagged, TypeFacts, Untagged
 
 CLUSTER = "azure-native:containerservice:ManagedCluster"
 
 _PATH = IN_GROUP + "Microsoft.ContainerService/managedClusters/{resourceName}"
+
+ADMIN = RoleFacts(rules.CLUSTER_ADMIN, "administer", "everything in the cluster")
 
 FACTS = Facts(
     section="clusters",
@@ -44,4 +47,10 @@ FACTS = Facts(
         ),
     ],
     gates={"keylatch:azure:ScaleSetGate": "the scale sets have their identity"},
+    roles=[
+        ADMIN,
+        RoleFacts(rules.ASSIGN_IDENTITY.role, "assign", "the identity"),
+        RoleFacts(rules.CLUSTER_USER, "get a kubeconfig for", "the cluster"),
+        RoleFacts(rules.READ_ENCRYPTION_SET.role, "see the settings of", own_scope="the disk encryption set"),
+    ],
 )

@@ -1,6 +1,7 @@
 """What Keylatch's checks and commands know of networks."""
 
-from keylatch.core.facts import IN_GROUP, Facts, Tagged, TypeFacts, Untagged
+from keylatch.azure import roles
+from keylatch.core.facts import IN_GROUP, Facts, RoleFacts, Tagged, TypeFacts, Untagged
 
 NETWORK = "azure-native:network:VirtualNetwork"
 PRIVATE_ENDPOINT = "azure-native:network:PrivateEndpoint"
@@ -39,4 +40,5 @@ FACTS = Facts(
             ),
         ),
     ],
+    roles=[RoleFacts(roles.JOIN_SUBNET.role, "join and change", own_scope="the subnet")],
 )

@@ -1,6 +1,7 @@
 """What Keylatch's checks and commands know of container registries."""
 
-from keylatch.core.facts import IN_GROUP, Facts, Tagged, TypeFacts
+from keylatch.azure import roles
+from keylatch.core.facts import IN_GROUP, Facts, RoleFacts, Tagged, TypeFacts
 
 REGISTRY = "azure-native:containerregistry:Registry"
 
@@ -17,5 +18,10 @@ FACTS = Facts(
             data_loss="Its images are lost.",
             consent_key="",
         ),
+    ],
+    roles=[
+        RoleFacts(roles.PULL_IMAGES.role, "pull", "images from"),
+        RoleFacts(roles.PUSH_IMAGES.role, "push and pull", "images in"),
+        RoleFacts(roles.READ_REPOSITORIES.role, "pull", "images from"),
     ],
 )

@@ -1,6 +1,17 @@
 """What Keylatch's checks and commands know of storage accounts."""
 
-from keylatch.core.facts import IN_GROUP, Facts, Firewall, Overwritten, Retention, Tagged, TypeFacts, Untagged
+from keylatch.azure import roles
+from keylatch.core.facts import (
+    IN_GROUP,
+    Facts,
+    Firewall,
+    Overwritten,
+    Retention,
+    RoleFacts,
+    Tagged,
+    TypeFacts,
+    Untagged,
+)
 
 STORAGE_ACCOUNT = "azure-native:storage:StorageAccount"
 FILE_SHARE = "azure-native:storage:FileShare"
@@ -66,5 +77,9 @@ FACTS = Facts(
             "azure-native:storage:FileServiceProperties",
             retentions=[_soft_delete("shareDeleteRetentionPolicy", "deleted shares")],
         ),
+    ],
+    roles=[
+        RoleFacts(roles.READ_BLOBS.role, "read", "the blobs in"),
+        RoleFacts(roles.WRITE_BLOBS.role, "read, write and delete", "the blobs in"),
     ],
 )

@@ -1,6 +1,7 @@
 """What Keylatch's checks and commands know of vaults and their objects."""
 
-from keylatch.core.facts import IN_GROUP, Facts, Firewall, Recovery, Tagged, TypeFacts, Untagged
+from keylatch.azure import roles
+from keylatch.core.facts import IN_GROUP, Facts, Firewall, Recovery, RoleFacts, Tagged, TypeFacts, Untagged
 
 VAULT = "azure-native:keyvault:Vault"
 ACCESS_POLICY = "azure-native:keyvault:AccessPolicy"
@@ -51,4 +52,15 @@ FACTS = Facts(
         "keylatch:azure:VaultDeployerGate": "the deployer can use the vault",
         "keylatch:azure:VaultNameGate": "the vault's name resolves",
     },
+    roles=[
+        RoleFacts(roles.ADMINISTRATOR, "manage", "everything in"),
+        RoleFacts(roles.READER, "see the metadata of", "everything in"),
+        RoleFacts(roles.SECRETS_OFFICER, "read, write and delete", "every secret in"),
+        RoleFacts(roles.SECRETS_USER, "read", "every secret in"),
+        RoleFacts(roles.CRYPTO_OFFICER, "use, change and delete", "every key in"),
+        RoleFacts(roles.CRYPTO_USER, "encrypt, decrypt, sign and wrap with", "every key in"),
+        RoleFacts(roles.ENCRYPTION_USER, "wrap and unwrap with", "every key in"),
+        RoleFacts(roles.CERTIFICATES_OFFICER, "manage", "every certificate in"),
+        RoleFacts(roles.CERTIFICATE_USER, "read", "every certificate and secret in"),
+    ],
 )

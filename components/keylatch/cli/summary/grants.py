@@ -8,51 +8,22 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from keylatch.aws.kms.facts import GRANT
-from keylatch.azure import roles
 from keylatch.azure.access.facts import ROLE_ASSIGNMENT
-from keylatch.azure.cluster import rules as clusters
+from keylatch.azure.cluster import facts as clusters
 from keylatch.azure.identity.facts import FEDERATED_CREDENTIAL
 from keylatch.azure.postgres.facts import ADMINISTRATOR
-from keylatch.azure.roles import Role
-from keylatch.azure.vault.facts import ACCESS_POLICY
+from keylatch.azure.vault import facts as vaults
 from keylatch.cli.summary.access import Access, Difference
 from keylatch.cli.summary.markdown import code
 from keylatch.cli.summary.preview import State, Step, name_of, type_of
-from keylatch.core.facts import Firewall, facts_of
+from keylatch.core.facts import Firewall, facts_of, feature_facts
 from keylatch.core.references import ObjectKind
 
 _KINDS = "|".join(ObjectKind)
-_IN_VAULTS: Mapping[Role, tuple[str, str]] = {
-    roles.ADMINISTRATOR: ("manage", "everything in"),
-    roles.READER: ("see the metadata of", "everything in"),
-    roles.SECRETS_OFFICER: ("read, write and delete", "every secret in"),
-    roles.SECRETS_USER: ("read", "every secret in"),
-    roles.CRYPTO_OFFICER: ("use, change and delete", "every key in"),
-    roles.CRYPTO_USER: ("encrypt, decrypt, sign and wrap with", "every key in"),
-    roles.ENCRYPTION_USER: ("wrap and unwrap with", "every key in"),
-    roles.CERTIFICATES_OFFICER: ("manage", "every certificate in"),
-    roles.CERTIFICATE_USER: ("read", "every certificate and secret in"),
-}
-_ELSEWHERE: Mapping[Role, tuple[str, str]] = {
-    clusters.ASSIGN_IDENTITY.role: ("assign", "the identity"),
-    clusters.CLUSTER_ADMIN: ("administer", "everything in the cluster"),
-    clusters.CLUSTER_USER: ("get a kubeconfig for", "the cluster"),
-    clusters.READ_ENCRYPTION_SET.role: ("see the settings of", ""),
-    roles.JOIN_SUBNET.role: ("join and change", ""),
-    roles.READ_BLOBS.role: ("read", "the blobs in"),
-    roles.WRITE_BLOBS.role: ("read, write and delete", "the blobs in"),
-    roles.PULL_IMAGES.role: ("pull", "images from"),
-    roles.PUSH_IMAGES.role: ("push and pull", "images in"),
-    roles.READ_REPOSITORIES.role: ("pull", "images from"),
-}
-_VERBS = {**_IN_VAULTS, **_ELSEWHERE}
-"""What the role allows, which can be more than was asked for, and what it reaches in a whole scope."""
-_BY_ID = {role.id: role for role in _VERBS}
-_OWN_SCOPES = {
-    clusters.READ_ENCRYPTION_SET.role.slug: "the disk encryption set",
-    roles.JOIN_SUBNET.role.slug: "the subnet",
-}
-"""These roles fit any scope. Under these slugs, Keylatch grants them on one kind only."""
+_BY_ID = {each.role.id: each for facts in feature_facts() for each in facts.roles}
+# By slug, which is unique only among the roles of vaults, and among all others.
+_IN_VAULTS = {each.role.slug: each for each in vaults.FACTS.roles}
+_ELSEWHERE = {each.role.slug: each for each in _BY_ID.values() if each not in vaults.FACTS.roles}
 
 
 def grant_changes(changes: Iterable[Step]) -> Difference:
@@ -67,10 +38,7 @@ def grant_changes(changes: Iterable[Step]) -> Difference:
 
 def _role_assignment(step: Step, state: State) -> Iterator[Access]:
     role_key = state.text("roleDefinitionId").rpartition("/")[2].lower()
-    # A slug is unique only within its kind of scope.
-    slugs = {
-        role.slug: role for role in (_IN_VAULTS if type_of(state.parent).endswith("Vault") else _ELSEWHERE)
-    }
+    slugs = _IN_VAULTS if type_of(state.parent).endswith("Vault") else _ELSEWHERE
     if named := _name_parts(step.name, _owner(state), slugs):
         role = _BY_ID.get(role_key) if role_key else slugs.get(named["role"])
         role_key = named["role"]
@@ -84,9 +52,8 @@ def _role_assignment(step: Step, state: State) -> Iterator[Access]:
     if role is None:
         yield Access(f"on {what}", who, f"use the role {code(role_key or step.name)}")
     else:
-        verb, reach = _VERBS[role]
-        reach = _OWN_SCOPES.get(role_key, reach)
-        yield Access(what if is_object or not reach else f"{reach} {what}", who, verb)
+        reach = role.own_scope if role.own_scope and role_key == role.role.slug else role.reach
+        yield Access(what if is_object or not reach else f"{reach} {what}", who, role.allows)
 
 
 def _name_parts(name: str, owner: str, slugs: Iterable[str]) -> re.Match[str] | None:
@@ -116,8 +83,8 @@ def _creator_grant(step: Step, state: State) -> Iterator[Access]:
 
 def _cluster_creator_grant(step: Step, state: State) -> Iterator[Access]:
     if state.value("wanted") is True:
-        verb, reach = _VERBS[clusters.CLUSTER_ADMIN]
-        yield Access(f"{reach} {code(_owner(state))}", "whoever creates the cluster", verb)
+        admin = clusters.ADMIN
+        yield Access(f"{admin.reach} {code(_owner(state))}", "whoever creates the cluster", admin.allows)
 
 
 def _federated_credential(step: Step, state: State) -> Iterator[Access]:
@@ -198,7 +165,7 @@ _READERS: Mapping[str, Callable[[Step, State], Iterable[Access]]] = {
     ROLE_ASSIGNMENT: _role_assignment,
     "azure-native:dbforpostgresql:Administrator": _database_administrator,
     ADMINISTRATOR: _database_administrator,
-    ACCESS_POLICY: _access_policy,
+    vaults.ACCESS_POLICY: _access_policy,
     FEDERATED_CREDENTIAL: _federated_credential,
     "keylatch:azure:ClusterCreatorGrant": _cluster_creator_grant,
     "keylatch:azure:VaultCreatorGrant": _creator_grant,
