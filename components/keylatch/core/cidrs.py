@@ -13,6 +13,7 @@ from keylatch.core.names import shown
 SMALLEST_SUBNET = 29
 # Azure keeps the first four addresses of every subnet, and the last.
 _RESERVED_ADDRESSES = 5
+# Azure counts only the ranges of RFC 1918. Python's own `is_private` counts more.
 _PRIVATE = (IPv4Network("10.0.0.0/8"), IPv4Network("172.16.0.0/12"), IPv4Network("192.168.0.0/16"))
 _FORBIDDEN = {
     IPv4Network("224.0.0.0/4"): "multicast",
@@ -92,11 +93,6 @@ def subnet_problems(
         names.setdefault(subnet, name)
 
 
-def is_private(addresses: IPv4Network) -> bool:
-    """Like Azure, this counts only the ranges of RFC 1918. Python's own `is_private` counts more."""
-    return any(addresses.subnet_of(each) for each in _PRIVATE)
-
-
 def public_rule(text: str, advice: str = "Allow its subnet with `allowSubnets`.") -> IPv4Network:
     """An address or a range for a service's firewall. `advice` is the fix for one that is not public."""
     try:
@@ -108,7 +104,7 @@ def public_rule(text: str, advice: str = "Allow its subnet with `allowSubnets`."
     allowed = typed.network
     if typed.ip != allowed.network_address:
         raise Refusal(f"{text!r} has two readings. Write {typed.ip} for one address, or {allowed}.")
-    if is_private(allowed) or allowed.is_loopback:
+    if allowed.is_loopback or any(map(allowed.subnet_of, _PRIVATE)):
         raise Refusal(f"{text!r} is private, and the firewall sees only public addresses. {advice}")
     return allowed
 

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Network
 from typing import Literal
 
 from keylatch.azure.roles import Intent, Role, RoleUse
 from keylatch.azure.vault.encryption_keys import KeyNeeds
-from keylatch.core.cidrs import is_private
+from keylatch.core.cidrs import public_rule
 from keylatch.core.errors import Refusal
 from keylatch.core.names import AUTO_NAME_SUFFIX
 
@@ -143,18 +142,8 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 def allowed_ranges(addresses: Sequence[str]) -> list[str]:
     """Who may reach a public API server, as AKS stores it."""
-    ranges = set()
-    for address in addresses:
-        try:
-            parsed = IPv4Network(address)
-        except ValueError as error:
-            raise Refusal(f"{address!r} is not a valid IPv4 address or range: {error}.") from None
-        if is_private(parsed):
-            raise Refusal(
-                f"{address} is private, and a public API server sees only public addresses. Give your "
-                "egress address, or leave `apiServer` out for a private one."
-            )
-        ranges.add(parsed)
+    advice = "Give your egress address, or leave `apiServer` out for a private API server."
+    ranges = {public_rule(address, advice) for address in addresses}
     if len(ranges) > _MOST_ALLOWED_RANGES:
         raise Refusal(f"AKS allows {_MOST_ALLOWED_RANGES} ranges, not {len(ranges)}. Merge some.")
     return [str(each) for each in sorted(ranges)]
