@@ -92,7 +92,6 @@ class Model(_Base):
         extra="forbid",
         frozen=True,
         hide_input_in_errors=True,
-        use_attribute_docstrings=True,
         validate_by_name=True,
     )
 

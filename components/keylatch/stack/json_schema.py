@@ -3,7 +3,11 @@
 It holds shapes, choices and ranges. Checks that need the rest of the stack are left to `keylatch check`.
 """
 
+import ast
 import inspect
+import sys
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -145,14 +149,20 @@ class _StackFileSchema(GenerateJsonSchema):
 
 
 def _docstrings(model: type[Any]) -> dict[str, str]:
-    """By key. A field that a subclass narrows without a docstring keeps that of its base."""
-    return {
-        to_camel(name): field.description
-        for owner in reversed(model.__mro__)
-        if issubclass(owner, Model)
-        for name, field in owner.model_fields.items()
-        if field.description
-    }
+    """By key. pydantic's `use_attribute_docstrings` parses on import, and slows `check` by almost half."""
+    found = {}
+    for owner in (each for each in reversed(model.__mro__) if issubclass(each, Spec)):
+        for first, second in pairwise(_classes_in(owner.__module__)[owner.__name__].body):
+            match first, second:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return {to_camel(name): text for name, text in found.items() if name in model.model_fields}
+
+
+@cache
+def _classes_in(module: str) -> dict[str, ast.ClassDef]:
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
 
 
 def _is_entry(schema: Any) -> bool:
