@@ -50,7 +50,7 @@ ROWS = {
         {"apiServer": {"allowIps": ["10.0.0.1"]}},
         {"api_server_allow_ips": ["10.0.0.1"]},
         "leave `apiServer` out",
-        "api_server_allow_ips: 10.0.0.1 is private",
+        "api_server_allow_ips: '10.0.0.1' is private",
     ),
     "a pod range without room": bad(
         {"podRange": "10.9.0.0/24"},
