@@ -151,7 +151,7 @@ class _StackFileSchema(GenerateJsonSchema):
 def _docstrings(model: type[Any]) -> dict[str, str]:
     """By key. pydantic's `use_attribute_docstrings` parses on import, and slows `check` by almost half."""
     found = {}
-    for owner in (each for each in reversed(model.__mro__) if issubclass(each, Spec)):
+    for owner in (each for each in reversed(model.__mro__) if issubclass(each, Model)):
         for first, second in pairwise(_classes_in(owner.__module__)[owner.__name__].body):
             match first, second:
                 case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
