@@ -83,3 +83,17 @@ worker = azure.ContainerGroup(
 azure.Registry("images", resource_group=group).grant_pull(worker)
 azure.Container(image="nginx", ports=["80"])  # type: ignore[list-item]
 azure.ContainerGroup("worker", resource_group=group, containers={}, zone=4)  # type: ignore[call-overload]
+
+vault = azure.KeyVault("app", resource_group=group, authorization="accessPolicies", readers=["an object id"])
+data_key: azure.VaultKey = vault.add_key("data", name="data-1", rotation=azure.Rotation(after_days=90))
+db_password: azure.VaultSecret = vault.add_secret("db", generate=True)
+tls = vault.add_certificate("tls", self_signed=azure.SelfSigned(dns_names=["app.example.com"]))
+reader = azure.ManagedIdentity("web", resource_group=group, reads=[db_password, tls], wraps=[data_key])
+azure.ExistingVault("shared", vault="shared").key("disks", version="0" * 32).grant_wrap(reader)
+azure.AccessPolicy(reader, azure.PRESETS["reader"])
+
+db_password.grant_wrap(reader)  # type: ignore[attr-defined]
+data_key.grant_write(reader)  # type: ignore[attr-defined]
+vault.add_key("signing", size=1024)  # type: ignore[arg-type]
+azure.KeyVault("app", resource_group=group, authorization="RBAC")  # type: ignore[call-overload]
+azure.Rotation(after_day=90)  # type: ignore[call-arg]

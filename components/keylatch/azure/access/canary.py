@@ -26,7 +26,7 @@ _LASTING_CONFLICTS = {"MissingSubscriptionRegistration", "ScopeLocked"}
 
 
 class NoProof(Exception):
-    """A canary cannot be had here, which says nothing about the grant."""
+    """A canary cannot be created here, which says nothing about the grant."""
 
 
 class Canary(AzureWorker):
@@ -37,7 +37,7 @@ class Canary(AzureWorker):
         super().__init__(replace(operation, waiter=waiter))
         self._proof = proof
         group = "/".join(proof.identity_id.split("/")[:5])
-        # The same name on every run, so that what a killed one left is found. The URN alone would be
+        # The same name on every run, so that a killed run's leftover is found. The URN alone would be
         # shared by two stacks of one name.
         name = f"keylatch-canary-{digest([operation.urn, proof.identity_id.lower(), proof.key_id.lower()])}"
         self._id = f"{group}/providers/Microsoft.Compute/diskEncryptionSets/{name}"

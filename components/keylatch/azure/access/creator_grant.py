@@ -1,8 +1,8 @@
 """What the grants to a vault's creator and to a cluster's share.
 
-A change of who is granted is a replacement. The engine deletes the old resource last, and only once all else
-has gone through, which may be in a later `up`. So that delete is where a grant ends, and where one is made
-again that the deletion of a declared grant took with it.
+A change of who is granted is a replacement. The engine creates the new resource, deletes the grants that the
+stack no longer declares, and deletes the old resource last, possibly in a later `up`. So that last delete
+ends the old grant. It also renews the new grant, which deleting an equal declared grant may have removed.
 """
 
 from abc import abstractmethod
@@ -23,7 +23,7 @@ class CreatorGrant(AzureWorker, Handler[InputsT, CreatorGrantState]):
         return state
 
     def successor(self) -> tuple[InputsT, CreatorGrantState] | None:
-        """What stands in the place of the resource that is being deleted. A destroy leaves nothing."""
+        """The resource that replaces the one being deleted. None in a destroy."""
         latest = self.operation.sessions.latest.get(self.operation.urn)
         if latest is None:
             return None

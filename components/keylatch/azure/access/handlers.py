@@ -36,7 +36,7 @@ class GrantGate(AzureWorker, GateHandler[GrantT]):
         goal, proof = self.goal(inputs), inputs.proof
         if not self.timing.prove or proof is None or self._is_ahead_of_a_switch(proof):
             return super().observe(inputs)
-        # One sight of the grant is enough to start on the proof, which has a window of its own.
+        # Seeing the grant once is enough to start the proof, which has a window of its own.
         self.until(goal, lambda: self.probe(inputs))
         try:
             self.until(goal, lambda: Canary(self.operation, proof).fly(), require_stable=True)
@@ -172,5 +172,5 @@ class AuthorizationGate(AzureWorker, GateHandler[AuthorizationGateInputs]):
         return Ready(Observation("evaluated", "Azure's access check allows the deployer", granted_at))
 
     def drift(self, inputs: AuthorizationGateInputs, state: GateState) -> str | None:
-        """It stands for a moment that has passed."""
+        """It describes the time of the switch, so a refresh has nothing to check."""
         return None

@@ -16,6 +16,8 @@ PrincipalType = Literal["User", "Group", "ServicePrincipal"]
 
 @dataclass(frozen=True)
 class Principal:
+    """A user, a group or an application that can be granted access."""
+
     name: str
     """Part of its grants' Pulumi names, so it is known at preview and unique in the stack."""
     object_id: pulumi.Input[str]

@@ -99,11 +99,11 @@ class FormerKeys:
             if wanted != (use.vault_name, use.key_name.lower(), use.principal.name):
                 self._hold(use, until)
             elif identity.principal.is_replaced:
-                self._hear(
+                self._add_objection(
                     self._refusal(use, until, f"replaces the identity {identity.principal.current_name}")
                 )
             elif isinstance(key.vault, KeyVault) and key.vault.args.allow_replace:
-                self._hear(self._keep(use, until))
+                self._add_objection(self._keep(use, until))
 
     def options(self) -> pulumi.ResourceOptions:
         """The record comes first, so that a run that fails after the switch has not forgotten the old key."""
@@ -136,9 +136,9 @@ class FormerKeys:
         self._records.append(
             (pulumi.ComponentResource(FORMER_KEY, self._record_name(use), None, options), until)
         )
-        self._hear(self._keep(use, until))
+        self._add_objection(self._keep(use, until))
 
-    def _hear(self, objection: Awaitable[str | None]) -> None:
+    def _add_objection(self, objection: Awaitable[str | None]) -> None:
         heard = asyncio.ensure_future(objection)
         self._review.hear(heard)
         stack_vaults().last_grants.append(heard)
@@ -151,17 +151,17 @@ class FormerKeys:
         vault = self._vault_of(use)
         key = vault.key_named(use.key_name) if vault else None
         if vault is None or await value_of(vault.expected_name) != use.vault_name:
-            harm = "deletes or replaces the vault"
+            loss = "deletes or replaces the vault"
         elif key is None or key.is_switched_off:
-            harm = "disables the key" if key else "deletes the key"
+            loss = "disables the key" if key else "deletes the key"
         elif not self._still_has_identity(use):
-            harm = f"deletes the identity {use.principal.name}"
+            loss = f"deletes the identity {use.principal.name}"
         else:
             vault.keep_wrapping(use.principal, key)
             return None
-        return await self._refusal(use, until, harm)
+        return await self._refusal(use, until, loss)
 
-    async def _refusal(self, use: _Use, until: datetime | None, harm: str) -> str | None:
+    async def _refusal(self, use: _Use, until: datetime | None, loss: str) -> str | None:
         if await value_of(self._guard.unless_replaced(self._guard.deployed_id)) == NEW:
             return None
         hours = f"{self._period / timedelta(hours=1):g} hours"
@@ -173,7 +173,7 @@ class FormerKeys:
         )
         return (
             f"{self._subject} needs its old key {use.vault_name}/{use.key_name} for {hours} after a switch, "
-            f"and this edit {harm}. {when}"
+            f"and this edit {loss}. {when}"
         )
 
     def _vault_of(self, use: _Use) -> Vault | None:

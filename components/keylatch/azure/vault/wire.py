@@ -76,7 +76,7 @@ VAULT_NAME_CLAIM = ResourceType("keylatch:azure:VaultNameClaim", VaultNameClaimI
 class VaultRecoveryInputs(Properties):
     vault_id: str
     deleted_at: str = ""
-    """From the name's claim. Empty if it has recovered nothing."""
+    """From `VaultNameClaim`. Empty if it has recovered nothing."""
     properties: dict[str, Any]
     """The vault's, as ARM takes them."""
     tags: dict[str, str] = Field(default_factory=dict)

@@ -39,7 +39,7 @@ class ForeignPolicy:
     """The declared permissions, where the policy is the stack's and was only widened."""
     description: str
     is_keylatchs = False
-    """A policy bears no mark of who made it."""
+    """Azure does not record who made a policy."""
 
     @property
     def id(self) -> str:
@@ -73,7 +73,7 @@ def foreign_access(azure: AzureSession, wanted: VaultExclusiveAccessInputs) -> l
 
 
 def foreign_roles(azure: AzureSession, vault_id: str, declared: Sequence[DeclaredGrant]) -> list[ForeignRole]:
-    """Compared by what they grant. The plugin's own grant can rest on an equal one that it found there."""
+    """Compared by what they grant. The plugin's own grant may reuse an equal one that it found there."""
     own = {
         (grant.path.lower(), principal_id.lower(), grant.role_id.lower())
         for grant in declared

@@ -1,4 +1,4 @@
-"""The life of a key, a secret or a certificate: soft delete, when a version is new, and who deletes it.
+"""The lifecycle of a key, a secret or a certificate: soft delete, when a version is new, and who deletes it.
 
 Writing is a probe like any other. Each try looks first and then takes the next step, so a dropped
 connection, a grant that flaps and a run that was killed half-way are all the same case.
@@ -17,7 +17,7 @@ from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
 from keylatch.azure.vault.handlers.operation import (
     ObjectOperation,
     in_order,
-    newest_marks,
+    newest_ownership,
     retagged,
     stale_properties,
 )
@@ -44,7 +44,7 @@ class VaultObjectHandler(
 ):
     objects_class: type[ObjectsT]
     made_from: ClassVar[tuple[str, ...]]
-    """The inputs that are no secret and whose change takes a new version."""
+    """The inputs that are not secret and whose change takes a new version."""
     _recovering = False
 
     @abstractmethod
@@ -53,11 +53,11 @@ class VaultObjectHandler(
 
     @abstractmethod
     def version_to_keep(
-        self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT], versions: list[Version]
+        self, objects: ObjectsT, task: ObjectOperation[ObjectInputsT], versions: list[Version]
     ) -> Version | NotYet | None:
         """The version that already is what the inputs ask for."""
 
-    def finish(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT], version: str) -> None:
+    def finish(self, objects: ObjectsT, task: ObjectOperation[ObjectInputsT], version: str) -> None:
         """Sets what this kind of object has beyond the common properties."""
 
     def differences(
@@ -66,41 +66,39 @@ class VaultObjectHandler(
         """Drift in what only this kind of object has."""
         return None
 
-    def write_through_arm(
-        self, vault: ClosedVault, claim: ObjectOperation[ObjectInputsT]
-    ) -> VaultObjectState:
-        raise NeedsTheHost(f"write {claim.title}")
+    def write_through_arm(self, vault: ClosedVault, task: ObjectOperation[ObjectInputsT]) -> VaultObjectState:
+        raise NeedsTheHost(f"write {task.title}")
 
-    def drift_through_arm(self, vault: ClosedVault, claim: ObjectOperation[ObjectInputsT]) -> str | None:
+    def drift_through_arm(self, vault: ClosedVault, task: ObjectOperation[ObjectInputsT]) -> str | None:
         return "it was deleted" if vault.newest is None else None
 
     def create(self, inputs: ObjectInputsT) -> VaultObjectState:
-        return self._converge(self._claim(inputs))
+        return self._converge(self._task(inputs))
 
     def update(
         self, inputs: ObjectInputsT, old_inputs: ObjectInputsT, state: VaultObjectState
     ) -> VaultObjectState:
-        return self._converge(self._claim(inputs, old_inputs, state))
+        return self._converge(self._task(inputs, old_inputs, state))
 
     def delete(self, inputs: ObjectInputsT, state: VaultObjectState) -> None:
-        claim = self._claim(inputs, inputs, state)
+        task = self._task(inputs, inputs, state)
 
         def leave() -> bool:
             if self.azure.vaults.find(inputs.vault_id) is None:
                 return True
             try:
-                return self._by_either_route(claim, self._leave, lambda vault, _: vault.leave())
+                return self._by_either_route(task, self._leave, lambda vault, _: vault.leave())
             except NeedsTheHost:
                 # Not `deleted_with`: Pulumi 3.125 writes invalid state when that resource is renamed.
                 if inputs.vault_id.lower() in self.operation.sessions.declared_vaults:
                     raise
                 self.operation.warn(
-                    f"The vault is closed to this machine, so {claim.title} goes only with it."
+                    f"The vault is closed to this machine, so {task.title} goes only with it."
                 )
                 return True
 
-        if not self.attempt(f"{claim.title} to be deleted", leave):
-            self.operation.warn(f"Left {claim.title} in place: it is no longer this stack's.")
+        if not self.attempt(f"{task.title} to be deleted", leave):
+            self.operation.warn(f"Left {task.title} in place: it is no longer this stack's.")
 
     def drift(self, inputs: ObjectInputsT, state: VaultObjectState) -> str | None:
         if self.azure.vaults.find(inputs.vault_id) is None:
@@ -108,7 +106,7 @@ class VaultObjectHandler(
         self.only_looks = True
         try:
             return self._by_either_route(
-                self._claim(inputs, inputs, state), self._drift, self.drift_through_arm
+                self._task(inputs, inputs, state), self._drift, self.drift_through_arm
             )
         except NeedsTheHost as step:
             raise Failure(f"The vault is closed to this machine, and ARM cannot {step}.") from None
@@ -157,13 +155,13 @@ class VaultObjectHandler(
     def _subject(self, change: Change) -> str:
         return f"the {self.objects_class.kind.noun} {change.old('name')}"
 
-    def _claim(
+    def _task(
         self,
         inputs: ObjectInputsT,
         old_inputs: ObjectInputsT | None = None,
         state: VaultObjectState | None = None,
     ) -> ObjectOperation[ObjectInputsT]:
-        # Defaults are left out, so that a field added in a later release changes no recipe.
+        # Defaults are left out, so that a field added in a later release changes no content hash.
         made_from = inputs.model_dump(
             mode="json", include={"revision", *self.made_from}, exclude_defaults=True
         )
@@ -173,59 +171,59 @@ class VaultObjectHandler(
 
     def _by_either_route(
         self,
-        claim: ObjectOperation[ObjectInputsT],
+        task: ObjectOperation[ObjectInputsT],
         at_host: Callable[[ObjectsT, ObjectOperation[ObjectInputsT]], T],
         through_arm: Callable[[ClosedVault, ObjectOperation[ObjectInputsT]], T],
     ) -> T:
-        """The route is no input: it depends on where this run is, and may differ for the next."""
-        inputs = claim.inputs
-        self.working_on(inputs.vault_id, claim.kind)
-        with _locks[inputs.vault_uri.lower(), f"{claim.kind}/{inputs.name.lower()}"]:
+        """The route is not an input: it depends on where this run is, and may differ for the next."""
+        inputs = task.inputs
+        self.working_on(inputs.vault_id, task.kind)
+        with _locks[inputs.vault_uri.lower(), f"{task.kind}/{inputs.name.lower()}"]:
             try:
                 with self.objects_class(self.azure.sign_in, inputs.vault_uri) as objects:
-                    return at_host(objects, claim)
+                    return at_host(objects, task)
             except HttpResponseError as error:
                 if not is_closed(error):
                     raise
-            return through_arm(ClosedVault(self.azure.arm, claim), claim)
+            return through_arm(ClosedVault(self.azure.arm, task), task)
 
-    def _converge(self, claim: ObjectOperation[ObjectInputsT]) -> VaultObjectState:
-        def at_host(objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> VaultObjectState | NotYet:
-            version = self._step(objects, claim)
+    def _converge(self, task: ObjectOperation[ObjectInputsT]) -> VaultObjectState:
+        def at_host(objects: ObjectsT, task: ObjectOperation[ObjectInputsT]) -> VaultObjectState | NotYet:
+            version = self._step(objects, task)
             if isinstance(version, NotYet):
                 return version
-            self.finish(objects, claim, version)
-            is_enabling = claim.inputs.enabled and claim.old_inputs and not claim.old_inputs.enabled
-            if is_enabling and (warning := left_disabled(claim, objects.versions(claim.inputs.name))):
+            self.finish(objects, task, version)
+            is_enabling = task.inputs.enabled and task.old_inputs and not task.old_inputs.enabled
+            if is_enabling and (warning := left_disabled(task, objects.versions(task.inputs.name))):
                 self.operation.warn(warning)
-            return VaultObjectState(version=version, instance=claim.instance)
+            return VaultObjectState(version=version, instance=task.instance)
 
         def step() -> Ready[VaultObjectState] | NotYet:
-            written = self._by_either_route(claim, at_host, self.write_through_arm)
+            written = self._by_either_route(task, at_host, self.write_through_arm)
             return written if isinstance(written, NotYet) else Ready(written)
 
-        return self.until(f"{claim.title} to be written", step)
+        return self.until(f"{task.title} to be written", step)
 
-    def _step(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> str | NotYet:
-        inputs = claim.inputs
-        versions = in_order(objects.versions(inputs.name), claim.known, claim.recipe)
+    def _step(self, objects: ObjectsT, task: ObjectOperation[ObjectInputsT]) -> str | NotYet:
+        inputs = task.inputs
+        versions = in_order(objects.versions(inputs.name), task.known, task.content_hash)
         if not versions and (deleted := objects.deleted(inputs.name)):
-            claim.require_ours([deleted], "soft-deleted")
+            task.require_ours([deleted], "soft-deleted")
             self._recovering = True
             objects.recover(inputs.name)
         if not versions and self._recovering:
-            # Until it is back it is listed nowhere, and a write as it returns would bury its value.
+            # While it is being recovered it is not listed, and a write then would hide its old value.
             return NotYet("it is being recovered from soft delete")
-        marks = claim.marks(versions)
-        tags = inputs.tags | marks.as_tags()
+        ownership = task.wanted_ownership(versions)
+        tags = inputs.tags | ownership.as_tags()
         kept = None
         if versions:
-            claim.require_ours(versions)
+            task.require_ours(versions)
             # What is disabled cannot be read, so the choice comes after enabling and before disabling.
-            switch = Switch(objects, claim, self.operation.warn)
+            switch = Switch(objects, task, self.operation.warn)
             versions = switch.mark_earlier_work(versions)
             versions = switch.on(versions) if inputs.enabled else versions
-            chosen = self.version_to_keep(objects, claim, versions)
+            chosen = self.version_to_keep(objects, task, versions)
             if isinstance(chosen, NotYet):
                 return chosen
             versions = versions if inputs.enabled else switch.off(versions)
@@ -233,38 +231,38 @@ class VaultObjectHandler(
         if kept is None:
             return self.write(objects, inputs, with_disabled_mark(tags, not inputs.enabled))
         newest = versions[-1]
-        if stale := stale_properties(kept, self.in_force(inputs), marks, is_newest=kept is newest):
+        if stale := stale_properties(kept, self.in_force(inputs), ownership, is_newest=kept is newest):
             objects.update(inputs.name, kept.version, **stale)
         if kept is not newest:
-            # Key Vault rotated it. The marks belong on the newest version, which keeps its own dates.
+            # Key Vault rotated it. The ownership tags belong on the newest version, which keeps its own dates.
             objects.update(inputs.name, newest.version, tags=retagged(newest, tags))
         return kept.version
 
-    def _drift(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> str | None:
-        versions = in_order(objects.versions(claim.inputs.name), claim.known)
-        current = next((each for each in versions if each.version == claim.known), None)
+    def _drift(self, objects: ObjectsT, task: ObjectOperation[ObjectInputsT]) -> str | None:
+        versions = in_order(objects.versions(task.inputs.name), task.known)
+        current = next((each for each in versions if each.version == task.known), None)
         if current is None:
             return "it was deleted"
-        marks = newest_marks(versions)
-        if marks is None or claim.instance not in marks.instances:
+        ownership = newest_ownership(versions)
+        if ownership is None or task.instance not in ownership.instances:
             return "its ownership tags were changed"
-        inputs = self.in_force(claim.inputs)
-        if stale := stale_properties(current, inputs, marks, is_newest=current is versions[-1]):
+        inputs = self.in_force(task.inputs)
+        if stale := stale_properties(current, inputs, ownership, is_newest=current is versions[-1]):
             return f"changed outside this stack: {', '.join(stale)}"
         if switched := wrongly_switched(versions, inputs.enabled):
             return switched
-        return self.differences(objects, claim.inputs, current, versions[-1])
+        return self.differences(objects, task.inputs, current, versions[-1])
 
-    def _leave(self, objects: ObjectsT, claim: ObjectOperation[ObjectInputsT]) -> bool:
+    def _leave(self, objects: ObjectsT, task: ObjectOperation[ObjectInputsT]) -> bool:
         """False if the object is no longer this stack's."""
-        name = claim.inputs.name
-        versions = in_order(objects.versions(name), claim.known)
+        name = task.inputs.name
+        versions = in_order(objects.versions(name), task.known)
         if not versions:
             return True
-        marks = newest_marks(versions)
-        if marks is None or claim.instance not in marks.instances:
-            return marks is not None and marks.stack == claim.stack
-        latest, remaining = versions[-1], marks.left_by(claim.instance)
+        ownership = newest_ownership(versions)
+        if ownership is None or task.instance not in ownership.instances:
+            return ownership is not None and ownership.stack == task.stack
+        latest, remaining = versions[-1], ownership.left_by(task.instance)
         if remaining.instances:
             objects.update(
                 name, latest.version, tags=retagged(latest, {**latest.tags, **remaining.as_tags()})
@@ -272,7 +270,9 @@ class VaultObjectHandler(
             return True
         if OwnershipTags.in_tags(latest.tags) is None:
             # Only the newest version's tags show once it is deleted, and they decide who may recover it.
-            objects.update(name, latest.version, tags=retagged(latest, {**latest.tags, **marks.as_tags()}))
+            objects.update(
+                name, latest.version, tags=retagged(latest, {**latest.tags, **ownership.as_tags()})
+            )
         objects.delete(name)
         return True
 

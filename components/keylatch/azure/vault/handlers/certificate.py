@@ -65,11 +65,11 @@ class VaultCertificate(VaultObjectHandler[VaultCertificateInputs, Certificates])
     def version_to_keep(
         self,
         objects: Certificates,
-        claim: ObjectOperation[VaultCertificateInputs],
+        task: ObjectOperation[VaultCertificateInputs],
         versions: list[Version],
     ) -> Version | NotYet | None:
         """The newest version, which may be a renewal by Key Vault."""
-        inputs = claim.inputs
+        inputs = task.inputs
         issuing = _last_operation(objects, inputs.name)
         if issuing and issuing.status == "inProgress":
             return _BEING_ISSUED
@@ -78,7 +78,7 @@ class VaultCertificate(VaultObjectHandler[VaultCertificateInputs, Certificates])
             raise Failure(f"Key Vault could not issue the certificate {inputs.name}: {reason}")
         latest = versions[-1]
         # A version whose issuing failed stays in the list, without a thumbprint.
-        if not latest.thumbprint or not claim.made_as_asked(versions):
+        if not latest.thumbprint or not task.made_as_asked(versions):
             return None
         return latest if inputs.self_signed or _is_imported(latest, inputs) else None
 

@@ -29,59 +29,59 @@ class NeedsTheHost(Exception):
 
 
 class ClosedVault:
-    def __init__(self, arm: Arm, claim: ObjectOperation[Any]) -> None:
-        if claim.kind is ObjectKind.CERTIFICATE:
+    def __init__(self, arm: Arm, task: ObjectOperation[Any]) -> None:
+        if task.kind is ObjectKind.CERTIFICATE:
             raise NeedsTheHost("reach certificates")
-        self._claim = claim
-        self._object = ArmObject(arm, claim.inputs.vault_id, claim.kind, claim.inputs.name)
+        self._task = task
+        self._object = ArmObject(arm, task.inputs.vault_id, task.kind, task.inputs.name)
         self.newest = self._object.newest()
-        self.marks = OwnershipTags.in_tags(self.newest.tags) if self.newest else None
+        self.ownership = OwnershipTags.in_tags(self.newest.tags) if self.newest else None
 
     def key_versions(self) -> list[Version]:
         return self._object.key_versions()
 
     def put(self, properties: Json) -> Version:
-        is_disabled = not self._claim.inputs.enabled
+        is_disabled = not self._task.inputs.enabled
         try:
             with self._turn():
                 return self._object.put(properties, with_disabled_mark(self._tags(), is_disabled))
         except HttpResponseError as error:
             if error.status_code == 409 and "recoverable" in str(Rejection.of(error)).lower():
-                raise NeedsTheHost(f"recover {self._claim.title}, which is soft-deleted") from None
+                raise NeedsTheHost(f"recover {self._task.title}, which is soft-deleted") from None
             raise
 
     def patch(self, properties: Json) -> Version:
         tags = self._tags()
-        if self.newest and not self._claim.inputs.enabled:
+        if self.newest and not self._task.inputs.enabled:
             tags = retagged(self.newest, tags)
         with self._turn():
             return self._object.patch(properties, tags)
 
     def is_up_to_date(self) -> bool:
-        claim, newest = self._claim, self.newest
-        if newest is None or self.marks is None:
+        task, newest = self._task, self.newest
+        if newest is None or self.ownership is None:
             return False
-        # The recipe says how the version was made, which no later run has to put right.
-        marks = replace(claim.marks([newest]), recipe=self.marks.recipe)
-        return not stale_properties(newest, claim.inputs, marks)
+        # The content hash records how the version was made, so a later run does not correct it.
+        ownership = replace(task.wanted_ownership([newest]), content_hash=self.ownership.content_hash)
+        return not stale_properties(newest, task.inputs, ownership)
 
     def leave(self) -> bool:
         """False if the object is no longer this stack's."""
-        claim, newest, marks = self._claim, self.newest, self.marks
+        task, newest, ownership = self._task, self.newest, self.ownership
         if newest is None:
             return True
-        if marks and claim.instance not in marks.instances:
-            return marks.stack == claim.stack
-        remaining = marks.left_by(claim.instance) if marks else None
-        if claim.kind is ObjectKind.KEY or remaining is None or not remaining.instances:
-            raise NeedsTheHost(f"delete {claim.title} (`pulumi state delete` would leave it in the vault)")
+        if ownership and task.instance not in ownership.instances:
+            return ownership.stack == task.stack
+        remaining = ownership.left_by(task.instance) if ownership else None
+        if task.kind is ObjectKind.KEY or remaining is None or not remaining.instances:
+            raise NeedsTheHost(f"delete {task.title} (`pulumi state delete` would leave it in the vault)")
         with self._turn():
             self._object.patch({}, retagged(newest, {**newest.tags, **remaining.as_tags()}))
         return True
 
     def _tags(self) -> dict[str, str]:
-        marks = self._claim.marks([self.newest] if self.newest else [])
-        return {**self._claim.inputs.tags, **marks.as_tags()}
+        ownership = self._task.wanted_ownership([self.newest] if self.newest else [])
+        return {**self._task.inputs.tags, **ownership.as_tags()}
 
     def _turn(self) -> threading.Lock:
         return _writing[self._object.vault_id.lower()]

@@ -58,7 +58,7 @@ class VaultCreatorGrant(CreatorGrant[Inputs]):
 
     def replacements(self, change: Change) -> list[str]:
         if creator := change.state.get("principalId"):
-            # A principal has one policy, so the creator's must make way for one that is declared.
+            # A principal has one policy, so the creator's is removed before a declared one is made.
             makes_way = creator in _policy_holders(change.after)
             moved = ("vault_id", "rbac") if makes_way else ("vault_id", "rbac", "wanted")
             return [field for field in moved if change.touches(field)]
@@ -76,7 +76,7 @@ class VaultCreatorGrant(CreatorGrant[Inputs]):
         return {} if change.new("wanted") else {"principal_id": ""}
 
     def refreshed(self, inputs: Inputs, state: State) -> State:
-        """Every vault has this resource, so it gives the warning. That is no reason for a refresh to fail."""
+        """Every vault has this resource, so it gives the warning. A refresh never fails over that."""
         if not inputs.exclusive:
             own = [
                 DeclaredGrant(principal_ids=[state.principal_id], role_id=role.id) for role in CREATOR_ROLES

@@ -59,7 +59,7 @@ class VaultExclusiveAccess(AzureWorker, Handler[Inputs, State]):
         return grant.principal_id == self.azure.sign_in.caller().object_id
 
     def _let_new_roles_settle(self, vault_id: str, named: Collection[str]) -> None:
-        """A role's gate is content with any role that allows the same, even one that is about to go."""
+        """A role's gate accepts any role that allows the same, even one that is about to be removed."""
         made = self.attempt(_THE_LIST, lambda: self.azure.authorization.made_within(vault_id))
         newest = max((each.created for each in made if each.id.lower() not in named), default=0.0)
         # The cloud's clock may be ahead of ours.

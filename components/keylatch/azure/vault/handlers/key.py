@@ -11,7 +11,7 @@ from keylatch.azure.vault.client.arm_objects import attributes, without_nulls
 from keylatch.azure.vault.client.objects import Keys, Version
 from keylatch.azure.vault.handlers.base import VaultObjectHandler
 from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
-from keylatch.azure.vault.handlers.operation import ObjectOperation, in_order, newest_marks
+from keylatch.azure.vault.handlers.operation import ObjectOperation, in_order, newest_ownership
 from keylatch.azure.vault.handlers.switch import wrongly_switched
 from keylatch.azure.vault.key_types import default_notice_days, has_outlived
 from keylatch.azure.vault.wire import VAULT_KEY, RotationInputs, VaultKeyInputs, VaultObjectState
@@ -53,31 +53,31 @@ class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
         return Version.of(key.properties).version
 
     def version_to_keep(
-        self, objects: Keys, claim: ObjectOperation[VaultKeyInputs], versions: list[Version]
+        self, objects: Keys, task: ObjectOperation[VaultKeyInputs], versions: list[Version]
     ) -> Version | None:
         """The version in state outlasts a rotation, so that what is pinned to it is not replaced."""
-        inputs, known, marks = claim.inputs, claim.known, newest_marks(versions)
-        if known is None and (marks is None or marks.stack != claim.stack):
+        inputs, known, ownership = task.inputs, task.known, newest_ownership(versions)
+        if known is None and (ownership is None or ownership.stack != task.stack):
             self._require_same_shape(objects, inputs, versions[-1])
             return versions[-1]
-        if not claim.made_as_asked(versions):
+        if not task.made_as_asked(versions):
             return None
         pinned = next((each for each in versions if each.version == known), None)
-        pinned_marks = OwnershipTags.in_tags(pinned.tags) if pinned else None
+        pinned_ownership = OwnershipTags.in_tags(pinned.tags) if pinned else None
         # After an interrupted update, the version in state is the one from before the edit.
-        outdated = pinned_marks is not None and pinned_marks.recipe != claim.recipe
+        outdated = pinned_ownership is not None and pinned_ownership.content_hash != task.content_hash
         return versions[-1] if pinned is None or outdated else pinned
 
-    def finish(self, objects: Keys, claim: ObjectOperation[VaultKeyInputs], version: str) -> None:
-        inputs = claim.inputs
+    def finish(self, objects: Keys, task: ObjectOperation[VaultKeyInputs], version: str) -> None:
+        inputs = task.inputs
         objects.update(inputs.name, version, key_operations=inputs.operations)
-        if version == claim.known:
+        if version == task.known:
             # After a rotation, whoever follows the versionless id uses the newest version.
             newest = in_order(objects.versions(inputs.name), version)[-1]
             if newest.version != version:
                 objects.update(inputs.name, newest.version, key_operations=inputs.operations)
             self._warn_if_not_rotated(inputs, newest)
-        if inputs.rotation or (claim.old_inputs and claim.old_inputs.rotation):
+        if inputs.rotation or (task.old_inputs and task.old_inputs.rotation):
             objects.client.update_key_rotation_policy(inputs.name, _policy(inputs))
 
     def differences(
@@ -97,35 +97,35 @@ class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
         return None
 
     def write_through_arm(
-        self, vault: ClosedVault, claim: ObjectOperation[VaultKeyInputs]
+        self, vault: ClosedVault, task: ObjectOperation[VaultKeyInputs]
     ) -> VaultObjectState:
-        inputs, newest = claim.inputs, vault.newest
+        inputs, newest = task.inputs, vault.newest
         if newest is None:
-            return VaultObjectState(version=vault.put(_for_arm(inputs)).version, instance=claim.instance)
-        if claim.state and claim.old_inputs:
+            return VaultObjectState(version=vault.put(_for_arm(inputs)).version, instance=task.instance)
+        if task.state and task.old_inputs:
             if _enabled_versions(vault, inputs):
-                raise NeedsTheHost(f"update {claim.title}, to disable each of its versions")
-            if claim.state.holds and _in_the_vault(claim.old_inputs) == _in_the_vault(inputs):
-                return claim.state
-            raise NeedsTheHost(f"update {claim.title}")
+                raise NeedsTheHost(f"update {task.title}, to disable each of its versions")
+            if task.state.holds and _in_the_vault(task.old_inputs) == _in_the_vault(inputs):
+                return task.state
+            raise NeedsTheHost(f"update {task.title}")
 
-        claim.require_ours([newest])
-        marks = vault.marks
-        if marks is None or marks.stack != claim.stack or marks.recipe != claim.recipe:
-            raise NeedsTheHost(f"take over {claim.title}, which exists")
+        task.require_ours([newest])
+        ownership = vault.ownership
+        if ownership is None or ownership.stack != task.stack or ownership.content_hash != task.content_hash:
+            raise NeedsTheHost(f"take over {task.title}, which exists")
         if _enabled_versions(vault, inputs):
-            raise NeedsTheHost(f"disable {claim.title}, which exists")
+            raise NeedsTheHost(f"disable {task.title}, which exists")
         # Its tags cannot be changed, and two resources that shared a token could delete each other's key.
-        instance = marks.earlier_try_of(claim.instance)
-        if instance is None or not (instance == claim.instance or inputs.adopt):
+        instance = ownership.earlier_try_of(task.instance)
+        if instance is None or not (instance == task.instance or inputs.adopt):
             raise NeedsTheHost(
-                f"take over {claim.title}, which an earlier run made (after a crash, or in a recovered "
+                f"take over {task.title}, which an earlier run made (after a crash, or in a recovered "
                 "vault, `adopt: true` keeps it as it is)"
             )
         return VaultObjectState(version=newest.version, instance=instance)
 
-    def drift_through_arm(self, vault: ClosedVault, claim: ObjectOperation[VaultKeyInputs]) -> str | None:
-        return super().drift_through_arm(vault, claim) or _enabled_versions(vault, claim.inputs)
+    def drift_through_arm(self, vault: ClosedVault, task: ObjectOperation[VaultKeyInputs]) -> str | None:
+        return super().drift_through_arm(vault, task) or _enabled_versions(vault, task.inputs)
 
     def _warn_if_not_rotated(self, inputs: VaultKeyInputs, newest: Version) -> None:
         if inputs.enabled and inputs.rotation and newest.expires and newest.expires <= datetime.now(UTC):

@@ -28,10 +28,10 @@ class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
     type = VAULT_NAME_CLAIM
 
     def create(self, inputs: Inputs) -> State:
-        return self._claim(Change({}, inputs.to_wire()), None)
+        return self._decide(Change({}, inputs.to_wire()), None)
 
     def update(self, inputs: Inputs, old_inputs: Inputs, state: State) -> State:
-        return self._claim(Change(old_inputs.to_wire(), inputs.to_wire()), state)
+        return self._decide(Change(old_inputs.to_wire(), inputs.to_wire()), state)
 
     def drift(self, inputs: Inputs, state: State) -> str | None:
         deleted = self._find_deleted(inputs.vault_name, recover=True) if inputs.recover else None
@@ -41,15 +41,15 @@ class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
         if not is_known([change.new("vault_name"), change.new("location")]):
             return {}
-        claimed = self._claim(change, state)
-        if claimed.deleted_at not in ("", state and state.deleted_at):
+        decided = self._decide(change, state)
+        if decided.deleted_at not in ("", state and state.deleted_at):
             self.operation.warn(
                 f"The vault {change.new('vault_name')} will be recovered, and given this stack's settings. "
                 "Access policies that come back with it will be removed, and the stack's own made again."
             )
-        return {"create_mode": claimed.create_mode, "deleted_at": claimed.deleted_at}
+        return {"create_mode": decided.create_mode, "deleted_at": decided.deleted_at}
 
-    def _claim(self, change: Change, state: State | None) -> State:
+    def _decide(self, change: Change, state: State | None) -> State:
         asked = ("vault_name", "recover", "location", "resource_group")
         if state and state.holds and not change.touches(*asked, "watched"):
             return state

@@ -1,4 +1,4 @@
-"""One resource's hold on a key, a secret or a certificate, during one operation."""
+"""One operation of a resource on a key, a secret or a certificate, and who owns that object."""
 
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -10,19 +10,19 @@ from keylatch.core.ownership import OwnershipTags, has_disabled_mark, with_disab
 from keylatch.core.references import ObjectKind
 
 
-def newest_marks(versions: list[Version]) -> OwnershipTags | None:
+def newest_ownership(versions: list[Version]) -> OwnershipTags | None:
     """Tags belong to a version, and one that someone else added has none of ours."""
     return next(filter(None, (OwnershipTags.in_tags(each.tags) for each in reversed(versions))), None)
 
 
-def in_order(versions: list[Version], known: str | None, recipe: str | None = None) -> list[Version]:
+def in_order(versions: list[Version], known: str | None, content_hash: str | None = None) -> list[Version]:
     """Creation times are whole seconds. Among equals, the version that we wrote last is the newest."""
 
-    def follows_recipe(version: Version) -> bool:
-        marks = OwnershipTags.in_tags(version.tags)
-        return marks is not None and marks.recipe == recipe
+    def has_same_content(version: Version) -> bool:
+        ownership = OwnershipTags.in_tags(version.tags)
+        return ownership is not None and ownership.content_hash == content_hash
 
-    return sorted(versions, key=lambda each: (each.created, follows_recipe(each), each.version == known))
+    return sorted(versions, key=lambda each: (each.created, has_same_content(each), each.version == known))
 
 
 def retagged(version: Version, tags: dict[str, str]) -> dict[str, str]:
@@ -31,7 +31,7 @@ def retagged(version: Version, tags: dict[str, str]) -> dict[str, str]:
 
 
 def stale_properties(
-    current: Version, inputs: VaultObjectInputs, marks: OwnershipTags, *, is_newest: bool = True
+    current: Version, inputs: VaultObjectInputs, ownership: OwnershipTags, *, is_newest: bool = True
 ) -> dict[str, Any]:
     """By the SDKs' argument names. A date that the stack does not set is left to the vault.
 
@@ -41,7 +41,7 @@ def stale_properties(
         "enabled": (current.enabled, inputs.enabled and (is_newest or current.enabled)),
         "expires_on": (current.expires, inputs.expires or current.expires),
         "not_before": (current.not_before, inputs.not_before or current.not_before),
-        "tags": (dict(current.tags), retagged(current, inputs.tags | marks.as_tags())),
+        "tags": (dict(current.tags), retagged(current, inputs.tags | ownership.as_tags())),
     }
     return {name: value for name, (found, value) in wanted.items() if found != value}
 
@@ -52,7 +52,7 @@ class ObjectOperation(Generic[ObjectInputsT]):
     inputs: ObjectInputsT
     stack: str
     instance: str
-    recipe: str
+    content_hash: str
     old_inputs: ObjectInputsT | None = None
     state: VaultObjectState | None = None
     """Both are None during a create."""
@@ -66,16 +66,16 @@ class ObjectOperation(Generic[ObjectInputsT]):
         """The version in state."""
         return self.state.version if self.state else None
 
-    def marks(self, versions: list[Version]) -> OwnershipTags:
+    def wanted_ownership(self, versions: list[Version]) -> OwnershipTags:
         """What the object's tags should say, given what they say now."""
-        found = newest_marks(versions)
+        found = newest_ownership(versions)
         holders = found.instances if found and self.shares(found) else ()
-        return OwnershipTags(self.stack, holders, self.recipe).joined_by(self.instance)
+        return OwnershipTags(self.stack, holders, self.content_hash).joined_by(self.instance)
 
     def made_as_asked(self, versions: list[Version]) -> bool:
-        """An object without marks is being adopted, and what it holds is kept."""
-        marks = newest_marks(versions)
-        return marks is None or marks.recipe == self.recipe
+        """An object without ownership tags is being adopted, and what it holds is kept."""
+        ownership = newest_ownership(versions)
+        return ownership is None or ownership.content_hash == self.content_hash
 
     def require_ours(self, versions: list[Version], state: str = "existing") -> None:
         inputs = self.inputs
@@ -83,14 +83,14 @@ class ObjectOperation(Generic[ObjectInputsT]):
             raise Refusal(
                 f"A certificate in {inputs.vault_uri} occupies the name {inputs.name}. Choose another."
             )
-        marks = newest_marks(versions)
-        ours = self.shares(marks) if marks else any(each.version == self.known for each in versions)
+        ownership = newest_ownership(versions)
+        ours = self.shares(ownership) if ownership else any(each.version == self.known for each in versions)
         if not (ours or inputs.adopt):
-            owner = f"belongs to the stack {marks.stack}" if marks else "was not made by this stack"
+            owner = f"belongs to the stack {ownership.stack}" if ownership else "was not made by this stack"
             raise Refusal(
                 f"The {state} {self.kind.noun} {inputs.name} in {inputs.vault_uri} {owner}, "
                 "and was left as it is. Set `adopt: true` to take it over, or choose another name."
             )
 
-    def shares(self, marks: OwnershipTags) -> bool:
-        return marks.stack == self.stack or self.instance in marks.instances
+    def shares(self, ownership: OwnershipTags) -> bool:
+        return ownership.stack == self.stack or self.instance in ownership.instances

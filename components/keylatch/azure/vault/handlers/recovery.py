@@ -14,7 +14,7 @@ from keylatch.core.wire import State
 from keylatch.provider.handler import Handler
 from keylatch.provider.waiting import NotYet, Ready
 
-# Azure changes none of these. The name's claim refuses a recovery with another retention.
+# Azure changes none of these. `VaultNameClaim` refuses a recovery with another retention.
 _FIXED = ("createMode", "tenantId", "enableSoftDelete", "softDeleteRetentionInDays")
 # What ARM means by leaving a property out.
 _UNSET = {

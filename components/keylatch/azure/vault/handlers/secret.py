@@ -63,20 +63,20 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
         return Version.of(secret.properties).version
 
     def version_to_keep(
-        self, objects: Secrets, claim: ObjectOperation[VaultSecretInputs], versions: list[Version]
+        self, objects: Secrets, task: ObjectOperation[VaultSecretInputs], versions: list[Version]
     ) -> Version | None:
         """A generated secret keeps whatever value it has, even one that an operator set."""
-        inputs, latest = claim.inputs, versions[-1]
-        if is_due_for_revision(claim, versions):
+        inputs, latest = task.inputs, versions[-1]
+        if is_due_for_revision(task, versions):
             return None
-        if inputs.value is None or holds_the_value(latest, claim):
+        if inputs.value is None or holds_the_value(latest, task):
             return latest
         # A disabled secret refuses to be read, so its value cannot be compared.
         stored = objects.client.get_secret(inputs.name, latest.version).value if latest.enabled else None
         return latest if stored == inputs.value.get_secret_value() else None
 
-    def finish(self, objects: Secrets, claim: ObjectOperation[VaultSecretInputs], version: str) -> None:
-        inputs = claim.inputs
+    def finish(self, objects: Secrets, task: ObjectOperation[VaultSecretInputs], version: str) -> None:
+        inputs = task.inputs
         current = next((each for each in objects.versions(inputs.name) if each.version == version), None)
         if current and (current.content_type or "") != (inputs.content_type or ""):
             objects.update(inputs.name, version, content_type=inputs.content_type or "")
@@ -91,49 +91,49 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
         return None
 
     def write_through_arm(
-        self, vault: ClosedVault, claim: ObjectOperation[VaultSecretInputs]
+        self, vault: ClosedVault, task: ObjectOperation[VaultSecretInputs]
     ) -> VaultObjectState:
-        inputs, newest = claim.inputs, vault.newest
-        # ARM shows no older version, so one that an operator added hides our marks.
-        if newest and (vault.marks or claim.state is None):
-            claim.require_ours([newest])
+        inputs, newest = task.inputs, vault.newest
+        # ARM shows no older version, so one that an operator added hides our ownership tags.
+        if newest and (vault.ownership or task.state is None):
+            task.require_ours([newest])
         if newest:
-            self._mind_older_versions(newest, claim)
+            self._mind_older_versions(newest, task)
         properties = {
             "attributes": attributes(inputs.enabled, inputs.expires, inputs.not_before),
             "contentType": inputs.content_type or ("" if newest and newest.content_type else None),
         }
-        if newest is None or _needs_a_new_value(newest, claim):
+        if newest is None or _needs_a_new_value(newest, task):
             written = vault.put({**properties, "value": _new_value(inputs)})
         else:
             written = vault.patch(properties)
-        return VaultObjectState(version=written.version, instance=claim.instance)
+        return VaultObjectState(version=written.version, instance=task.instance)
 
-    def drift_through_arm(self, vault: ClosedVault, claim: ObjectOperation[VaultSecretInputs]) -> str | None:
+    def drift_through_arm(self, vault: ClosedVault, task: ObjectOperation[VaultSecretInputs]) -> str | None:
         if vault.newest is None:
             return "it was deleted"
-        if vault.newest.version != claim.known:
-            if vault.newest.enabled and not claim.inputs.enabled:
+        if vault.newest.version != task.known:
+            if vault.newest.enabled and not task.inputs.enabled:
                 return "its newest version is enabled"
-            return None if claim.inputs.value is None else "its value was set outside this stack"
+            return None if task.inputs.value is None else "its value was set outside this stack"
         return None if vault.is_up_to_date() else "its properties were changed outside this stack"
 
-    def _mind_older_versions(self, newest: Version, claim: ObjectOperation[VaultSecretInputs]) -> None:
+    def _mind_older_versions(self, newest: Version, task: ObjectOperation[VaultSecretInputs]) -> None:
         """ARM neither shows nor changes them."""
-        inputs, old = claim.inputs, claim.old_inputs
+        inputs, old = task.inputs, task.old_inputs
         if not inputs.enabled and (newest.enabled or (old and old.enabled)):
-            raise NeedsTheHost(f"disable the older versions of {claim.title}")
+            raise NeedsTheHost(f"disable the older versions of {task.title}")
         if inputs.enabled == has_disabled_mark(newest.tags):
             self.operation.warn(
-                f"The vault is closed to this machine, so older versions of {claim.title}, if it has any, "
+                f"The vault is closed to this machine, so older versions of {task.title}, if it has any, "
                 f"may still be {'disabled' if inputs.enabled else 'enabled'}. Run `pulumi up --refresh` "
                 "from a network that the vault admits."
             )
 
 
-def _needs_a_new_value(newest: Version, claim: ObjectOperation[VaultSecretInputs]) -> bool:
-    is_configured = claim.inputs.value is not None
-    return is_due_for_revision(claim, [newest]) or (is_configured and not holds_the_value(newest, claim))
+def _needs_a_new_value(newest: Version, task: ObjectOperation[VaultSecretInputs]) -> bool:
+    is_configured = task.inputs.value is not None
+    return is_due_for_revision(task, [newest]) or (is_configured and not holds_the_value(newest, task))
 
 
 def _new_value(inputs: VaultSecretInputs) -> str:

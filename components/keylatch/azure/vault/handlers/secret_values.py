@@ -5,27 +5,30 @@ from collections.abc import Iterator
 from typing import get_args
 
 from keylatch.azure.vault.client.objects import Version
-from keylatch.azure.vault.handlers.operation import ObjectOperation, newest_marks
+from keylatch.azure.vault.handlers.operation import ObjectOperation, newest_ownership
 from keylatch.azure.vault.wire import Characters, GenerateInputs, VaultObjectState, VaultSecretInputs
 from keylatch.core.ownership import digest
 
 _LONGEST_GENERATED = 4096
 
 
-def is_due_for_revision(claim: ObjectOperation[VaultSecretInputs], versions: list[Version]) -> bool:
+def is_due_for_revision(task: ObjectOperation[VaultSecretInputs], versions: list[Version]) -> bool:
     """The state says whether `revision` changed. The tags say so without state, and after a crash."""
-    inputs, old, marks = claim.inputs, claim.old_inputs, newest_marks(versions)
+    inputs, old, ownership = task.inputs, task.old_inputs, newest_ownership(versions)
     if old and old.revision == inputs.revision:
         return False
-    if marks is None or not claim.shares(marks):
+    if ownership is None or not task.shares(ownership):
         # What is being adopted keeps its value, whichever revision another stack gave it.
         return old is not None
-    return marks.recipe != claim.recipe and marks.recipe not in _recipes_with_generate(inputs)
+    return (
+        ownership.content_hash != task.content_hash
+        and ownership.content_hash not in _hashes_with_generate(inputs)
+    )
 
 
-def holds_the_value(version: Version, claim: ObjectOperation[VaultSecretInputs]) -> bool:
+def holds_the_value(version: Version, task: ObjectOperation[VaultSecretInputs]) -> bool:
     """Whether it has the configured value. Known from the state alone, without reading the secret."""
-    old, state, value = claim.old_inputs, claim.state, claim.inputs.value
+    old, state, value = task.old_inputs, task.state, task.inputs.value
     if old is None or state is None or value is None or version.version != state.version:
         return False
     return old.value == value or was_kept(value.get_secret_value(), state)
@@ -41,7 +44,7 @@ def value_hash(value: str, state: VaultObjectState) -> str:
     return hashlib.sha256(f"{state.version} {value}".encode()).hexdigest()
 
 
-def _recipes_with_generate(inputs: VaultSecretInputs) -> Iterator[str]:
+def _hashes_with_generate(inputs: VaultSecretInputs) -> Iterator[str]:
     """Release 0.1.0 put `generate` into the digest too. Trying each form tells the revision apart."""
     revision = {"revision": inputs.revision} if inputs.revision else {}
     usual = GenerateInputs()

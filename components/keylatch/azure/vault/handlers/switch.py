@@ -22,15 +22,15 @@ class Switch:
     """Each method takes all versions, oldest first, and returns them as they are afterwards."""
 
     objects: Objects
-    claim: ObjectOperation[Any]
+    task: ObjectOperation[Any]
     warn: Callable[[str], None]
 
     def mark_earlier_work(self, versions: list[Version]) -> list[Version]:
         """Without `disables_every_version`, the stack's version and the newest were disabled unmarked."""
-        old = self.claim.old_inputs
+        old = self.task.old_inputs
         if old is None or old.enabled or old.disables_every_version:
             return versions
-        reached = (self.claim.known, versions[-1].version)
+        reached = (self.task.known, versions[-1].version)
         return [
             self._set(each, enabled=False) if each.version in reached and _is_off_by_hand(each) else each
             for each in versions
@@ -47,10 +47,10 @@ class Switch:
         if len(tags) > _MOST_TAGS:
             tags = dict(version.tags)
             self.warn(
-                f"Version {version.version} of {self.claim.title} has no room for another tag, so "
+                f"Version {version.version} of {self.task.title} has no room for another tag, so "
                 "`enabled: true` will not know that this stack disabled it. Enable it by hand then."
             )
-        self.objects.update(self.claim.inputs.name, version.version, enabled=enabled, tags=tags)
+        self.objects.update(self.task.inputs.name, version.version, enabled=enabled, tags=tags)
         return replace(version, enabled=enabled, tags=tags)
 
 
@@ -64,12 +64,12 @@ def wrongly_switched(versions: list[Version], enabled: bool) -> str | None:
     )
 
 
-def left_disabled(claim: ObjectOperation[Any], versions: list[Version]) -> str | None:
+def left_disabled(task: ObjectOperation[Any], versions: list[Version]) -> str | None:
     """The warning for an edit that enables an object, but not all its versions."""
     left = [each for each in versions if _is_off_by_hand(each)]
     if not left:
         return None
-    return f"Versions of {claim.title} that this stack did not disable stay disabled: {_named(left)}."
+    return f"Versions of {task.title} that this stack did not disable stay disabled: {_named(left)}."
 
 
 def _is_off_by_hand(version: Version) -> bool:
