@@ -101,7 +101,7 @@ def test_permissions_are_taken_away_only_once_the_whole_program_is_known(short_p
         wrap(vault)
 
     first = deploy(whole)
-    with pytest.raises(pulumi.RunError, match=r"takes permissions from .* Leave out the part that waits"):
+    with pytest.raises(pulumi.RunError, match=r"takes permissions .* Leave out the part that waits"):
         deploy(waiting_program(), after=first)
     monkeypatch.setattr(access_policies, "LONGEST_PAUSE_SECONDS", 300)
     assert permissions(deploy(pauses_between_grants, after=first)) == WRAP_AND_READ

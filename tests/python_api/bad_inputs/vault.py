@@ -85,7 +85,9 @@ ROWS = {
     "dates in the wrong order": held(
         "key", {"notBefore": "2099-01-02", "expires": "2099-01-01"}, "is not before `expires`"
     ),
-    "an ownership tag": held("key", {"tags": {"keylatch-stack": "x"}}, "Tags named keylatch-*"),
+    "an ownership tag": held(
+        "key", {"tags": {"keylatch-stack": "x"}}, "Tags named keylatch-*", tags={"keylatch-stack": "x"}
+    ),
     "a secret of one character": held("secret", {"generate": {"length": 1}}, "greater than or equal to 8"),
     "a misspelt length": held("secret", {"generate": {"lenght": 64}}, "Did you mean 'length'?"),
     "a secret without a value": held("secret", {}, "`fromConfig`, `generate`", "`value`, `generate`"),

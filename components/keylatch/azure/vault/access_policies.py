@@ -105,22 +105,26 @@ class PolicyGrants(VaultGrants):
         return policy
 
     async def _finalize(self, policy: _Policy) -> list[str]:
-        if not await _program_ends(PAUSE_SECONDS):
-            # The rest of the program may grant more. Access that is in use must not end until that is known.
-            is_narrower = not policy.permissions.covers(self._deployed_permissions(policy.principal))
-            if is_narrower and not await _program_ends(LONGEST_PAUSE_SECONDS):
-                raise pulumi.RunError(
-                    f"This edit takes permissions from {policy.principal.current_name} on the vault "
-                    f"{self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
-                    "the program waits for an output. Leave out the part that waits for one `up`."
-                )
+        has_ended = await _program_ends(PAUSE_SECONDS)
+        # The rest of the program may grant more. Access that is in use must not end until that is known.
+        if not has_ended and self._takes_away(policy) and not await _program_ends(LONGEST_PAUSE_SECONDS):
+            raise pulumi.RunError(
+                f"This edit takes permissions or protection from {policy.principal.current_name} on the vault "
+                f"{self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
+                "the program waits for an output. Leave out the part that waits for one `up`."
+            )
         policy.is_final = True
         return policy.permissions.flat()
 
-    def _deployed_permissions(self, principal: Principal) -> Permissions:
-        names = map(self._name, (principal.name, *principal.former_names))
+    def _takes_away(self, policy: _Policy) -> bool:
+        """Whether the policy in state has a permission, or protection, that this one lacks so far."""
+        names = map(self._name, (policy.principal.name, *policy.principal.former_names))
         deployed = next(filter(None, (self._vault.deployed_child(name, _POLICY) for name in names)), None)
-        return Permissions.of(**deployed.inputs["policy"].get("permissions", {}) if deployed else {})
+        if deployed is None:
+            return False
+        by_kind = deployed.inputs["policy"].get("permissions", {})
+        held = {f"{kind}/{name}".lower() for kind, listed in by_kind.items() for name in listed}
+        return deployed.protect > policy.protect or not held <= {*map(str.lower, policy.permissions.flat())}
 
     def _gate(
         self,

@@ -234,7 +234,7 @@ class VaultObjectHandler(
         if stale := stale_properties(kept, self.in_force(inputs), ownership, is_newest=kept is newest):
             objects.update(inputs.name, kept.version, **stale)
         if kept is not newest:
-            # Key Vault rotated it. The ownership tags belong on the newest version, which keeps its own dates.
+            # Key Vault rotated it. Our tags belong on the newest version, which keeps its own dates.
             objects.update(inputs.name, newest.version, tags=retagged(newest, tags))
         return kept.version
 
