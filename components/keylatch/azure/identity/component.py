@@ -109,9 +109,9 @@ class ManagedIdentity(Component):
     def allow(self, intent: Intent, target: Grantable) -> None:
         """Makes a grant, and has the identity's outputs wait for it from now on."""
         grant = target.grant(self, intent, protect=self.is_protected and intent.keeps_data_readable)
-        self.id, self.principal_id, self.client_id = (
-            grant.carry(each) for each in (self.id, self.principal_id, self.client_id)
-        )
+        self.id = grant.carry(self.id)
+        self.principal_id = grant.carry(self.principal_id)
+        self.client_id = grant.carry(self.client_id)
 
 
 class ExistingIdentity(Component):

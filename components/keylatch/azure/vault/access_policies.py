@@ -109,8 +109,8 @@ class PolicyGrants(VaultGrants):
         # The rest of the program may grant more. Access that is in use must not end until that is known.
         if not has_ended and self._takes_away(policy) and not await _program_ends(LONGEST_PAUSE_SECONDS):
             raise pulumi.RunError(
-                f"This edit takes permissions or protection from {policy.principal.current_name} on the vault "
-                f"{self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
+                f"This edit takes permissions or protection from {policy.principal.current_name} on the "
+                f"vault {self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
                 "the program waits for an output. Leave out the part that waits for one `up`."
             )
         policy.is_final = True
