@@ -9,7 +9,7 @@ from pulumi_azure_native import authorization, keyvault
 from keylatch.azure import ExistingVault, ExistingVaultArgs, KeyVault, KeyVaultArgs
 from keylatch.azure.base.mocks import DEPLOYER_ID, TENANT_ID
 from keylatch.azure.roles import CREATOR_ROLES, PRESETS, READER, SECRETS_USER, role_definition_id
-from keylatch.azure.vault.exclusive_access import ledger_of
+from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.testing import deploy
 from tests.support.mocked_vault import ALICE, OBJECTS, TEAM, deploy_vault, make_group
 
@@ -169,7 +169,9 @@ def test_a_vault_that_is_named_by_reference_too_late_takes_no_policy():
 
     def use(vault, _):
         def late(_):
-            ledger_of(ExistingVault("same", ExistingVaultArgs(vault=vault_id))).note_policy([ALICE.object_id])
+            stack_vaults().access_on(ExistingVault("same", ExistingVaultArgs(vault=vault_id))).note_policy(
+                [ALICE.object_id]
+            )
 
         vault.secret("db").version.apply(late)
 
