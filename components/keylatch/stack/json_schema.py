@@ -18,7 +18,7 @@ from keylatch.core import names
 from keylatch.core.azure_clouds import CLOUDS
 from keylatch.core.consent import ALLOW_DELETE
 from keylatch.core.fields import name_schema
-from keylatch.core.spec import Entry
+from keylatch.core.spec import Entry, Model
 from keylatch.core.times import DURATION
 from keylatch.stack.model import Settings, stack_model
 from keylatch.stack.providers import ACCOUNT_ID, DURATIONS, FLAGS
