@@ -11,43 +11,45 @@ GET_SECRET = "Microsoft.KeyVault/vaults/secrets/getSecret/action"
 POOL = {"autoscale": azure.Autoscale(0, 5), "zones": [1], "labels": {"a": "b"}}
 
 
-def run(build, **options):
+def run(build, authorization="rbac", **options):
     """`build` takes a function that makes the cluster `main`, and the vault."""
 
     def program():
         group = azure.ResourceGroup("shop", location="eastus2")
-        subnets = {"nodes": azure.SubnetArgs(address_prefix="10.1.0.0/24")}
-        network = azure.Network(
-            "shop", azure.NetworkArgs(resource_group=group, address_space=["10.1.0.0/16"], subnets=subnets)
-        )
-        secrets = dict.fromkeys("ab", azure.SecretArgs(generate=azure.Generate()))
-        vault = azure.KeyVault("app", azure.KeyVaultArgs(resource_group=group, secrets=secrets))
-        placed = {"resource_group": group, "subnet": network.subnet("nodes")}
+        network = azure.Network("shop", resource_group=group, address_space=["10.1.0.0/16"])
+        vault = azure.KeyVault("app", resource_group=group, authorization=authorization)
+        vault.add_secret("a", generate=True)
+        vault.add_key("b")
+        vault.add_secret("b", generate=True)
+        placed = {"resource_group": group, "subnet": network.add_subnet("nodes", "10.1.0.0/24")}
         build(lambda **settings: azure.KubernetesCluster("main", **placed, **settings), vault)
 
     return deploy(program, **options)
 
 
-@pytest.mark.parametrize("node_identity", [None, "addOn", "kubelet"])
-def test_added_pools_and_workloads_are_those_of_the_constructor(node_identity):
+@pytest.mark.parametrize(
+    ("node_identity", "authorization"), [(None, "rbac"), ("addOn", "rbac"), ("kubelet", "accessPolicies")]
+)
+def test_added_pools_and_workloads_are_those_of_the_constructor(node_identity, authorization):
     def at_once(make, vault):
-        workloads = {name: azure.WorkloadArgs(namespace="shop", reads=[vault.secret(name)]) for name in "ab"}
-        cluster = make(
-            node_identity=node_identity, pools={"apps": azure.NodePool(**POOL)}, workloads=workloads
-        )
+        workloads = {
+            "a": azure.WorkloadArgs(namespace="shop", reads=[vault.secret("a")]),
+            "b": azure.WorkloadArgs(namespace="shop", reads=[vault.key("b")]),
+        }
+        pools = {"apps": azure.NodePool(**POOL)}
+        cluster = make(node_identity=node_identity, pools=pools, workloads=workloads)
         pulumi.export("manifest", cluster.workloads["b"].manifest)
 
     def one_by_one(make, vault):
         cluster = make(node_identity=node_identity)
         cluster.add_pool("apps", **POOL)
         cluster.add_workload("a", namespace="shop", reads=[vault.secret("a")])
-        pulumi.export(
-            "manifest", cluster.add_workload("b", namespace="shop", reads=[vault.secret("b")]).manifest
-        )
+        last = cluster.add_workload("b", namespace="shop", reads=[vault.key("b")])
+        pulumi.export("manifest", last.manifest)
 
     expected, added = (
         ({(each.type, each.name): each.inputs for each in made.resources()}, made.outputs["manifest"])
-        for made in (run(at_once), run(one_by_one))
+        for made in (run(at_once, authorization), run(one_by_one, authorization))
     )
     assert added == expected
 

@@ -15,10 +15,9 @@ def bad(file, python, in_file, in_python=None):
 
 
 def read_a_disabled_secret(group):
-    secrets = {"old": azure.SecretArgs(generate=azure.Generate(), enabled=False)}
-    vault = azure.KeyVault("app", azure.KeyVaultArgs(resource_group=group, secrets=secrets))
+    old = azure.KeyVault("app", resource_group=group).add_secret("old", generate=True, enabled=False)
     cluster = azure.KubernetesCluster("main", resource_group=group)
-    cluster.add_workload("web", namespace="shop", reads=[vault.secret("old")])
+    cluster.add_workload("web", namespace="shop", reads=[old])
 
 
 ROWS = {

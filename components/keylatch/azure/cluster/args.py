@@ -1,6 +1,6 @@
 """A cluster's arguments in Python, which take objects where the stack file has references."""
 
-from pydantic import Field, InstanceOf
+from pydantic import Field
 
 from keylatch.azure.access.principal import GranteeField
 from keylatch.azure.cluster.rules import allowed_ranges
@@ -17,13 +17,13 @@ from keylatch.core.validation import ValidationContext
 class VaultMount(Spec):
     """A key, secret or certificate as a pod gets it."""
 
-    source: InstanceOf[VaultObject] = Field(kw_only=False)
+    source: VaultObject = Field(kw_only=False)
     version: str | None = Field(default=None, kw_only=False)
     """Default: its files follow rotation."""
 
 
 class WorkloadArgs(WorkloadSpec):
-    reads: Items[InstanceOf[VaultObject] | VaultMount] = ()
+    reads: Items[VaultObject | VaultMount] = ()
 
     @property
     def mounts(self) -> list[VaultMount]:
@@ -52,8 +52,8 @@ class KubernetesClusterArgs(ClusterSpec, PlacedArgs):
     logs: Workspace | None = None
     registries: Items[ImageRegistry] = ()
     workloads: ByName[WorkloadArgs] = {}
-    disk_encryption_key: InstanceOf[VaultKey] | None = None
-    etcd_encryption_key: InstanceOf[VaultKey] | None = None
+    disk_encryption_key: VaultKey | None = None
+    etcd_encryption_key: VaultKey | None = None
 
     def check(self, at: ValidationContext) -> None:
         super().check(at)

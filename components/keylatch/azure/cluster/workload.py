@@ -15,7 +15,6 @@ from keylatch.azure.cluster import manifests
 from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
 from keylatch.azure.cluster.rules import holder_name, reader_of
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
-from keylatch.azure.roles import Intent, access_for
 from keylatch.azure.vault.base import Vault
 from keylatch.core.component import Component
 from keylatch.core.resources import unprotected, with_dependencies
@@ -116,14 +115,8 @@ class ClusterWorkload(Component):
 def grant_mounts(identity: Identity, mounts: Iterable[VaultMount]) -> list[pulumi.Resource]:
     """Returns what must be done before the mounts work."""
     ready: list[pulumi.Resource] = []
-    for vault, sources in _by_vault(mounts).items():
-        if vault.uses_rbac:
-            ready += [gate for mount in sources for gate in mount.source.grant_read(identity).gates]
-        else:
-            # A principal's one access policy is written with its first grant.
-            accesses = [access for mount in sources for access in access_for(mount.source.kind, Intent.READ)]
-            ready += vault.grant(identity, accesses).gates
-        ready += [resource for mount in sources for resource in mount.source.resources]
+    for mount in mounts:
+        ready += [*mount.source.grant_read(identity).gates, *mount.source.resources]
     return ready
 
 
