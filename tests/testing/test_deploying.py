@@ -178,3 +178,13 @@ def test_a_deployment_leaves_the_sdks_settings_and_the_collector_as_they_were(de
     assert [stack for _, stack, *_ in inside] == ["one", "two"]
     assert len({before[0], inside[0][0], inside[1][0]}) == 3
     assert observed() == before
+
+
+def test_a_stack_reference_needs_its_outputs_and_says_how_to_give_them(deploy):
+    def program():
+        pulumi.export("uri", pulumi.StackReference("organization/platform/shared").require_output("uri"))
+
+    with pytest.raises(AssertionError, match="reads the stack organization/platform/shared, which has no"):
+        deploy(lambda: pulumi.StackReference("organization/platform/shared"))
+    given = {"organization/platform/shared": {"outputs": {"uri": "https://shared.example"}}}
+    deploy(program, existing=given).assert_outputs(uri="https://shared.example")

@@ -17,6 +17,7 @@ from keylatch.testing import plugin_types
 
 STACK = "pulumi:pulumi:Stack"
 _READ_BACK = "pulumi:pulumi:getResource"
+_STACK_REFERENCE = "pulumi:pulumi:StackReference"
 
 
 class Log(mocks.MockEngine):
@@ -77,10 +78,13 @@ class Monitor(mocks.MockMonitor):
     def ReadResource(self, request: resource_pb2.ReadResourceRequest) -> resource_pb2.ReadResourceResponse:
         resource = self._record(request, request.properties, is_component=False, import_id=request.id)
         described = self._call_for(resource).find(request.id, resource.inputs)
-        resource.id, resource.outputs = (
-            request.id,
-            merged(described, self._given_outputs(self._call_for(resource))),
-        )
+        resource.id = request.id
+        resource.outputs = merged(described, self._given_outputs(self._call_for(resource)))
+        if request.type == _STACK_REFERENCE and "outputs" not in resource.outputs:
+            raise AssertionError(
+                f"The program reads the stack {request.id}, which has no mock. Give its outputs: "
+                f"`deploy(..., existing={{{request.id!r}: {{'outputs': {{...}}}}}})`."
+            )
         return resource_pb2.ReadResourceResponse(
             urn=resource.urn, properties=encode(resource.outputs, resource.secret_outputs)
         )
