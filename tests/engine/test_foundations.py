@@ -114,7 +114,7 @@ def test_day_two_edits_change_things_in_place(make_sandbox, make_project):
 
     accounts["files"]["name"] = "elsewhere"
     accounts["ledger"]["redundancy"] = "ZRS"
-    for entry, reason in (("files", "files and blobs would not move"), ("ledger", "redundancy across zones")):
+    for entry, reason in (("files", "files and blobs would not move"), ("ledger", "`zoneRedundant` changes")):
         project.configure(
             {"platform:storageAccounts": {"files": {"shares": {"uploads": {}}}, entry: accounts[entry]}}
         )

@@ -75,8 +75,8 @@ def test_edits_that_would_lose_data_are_refused_and_the_others_go_through(make_s
     assert project.preview().changes == []
 
     for edit, cause in (
-        ({"encryptionKey": None}, "its encryption changes from a vault's key to Microsoft's keys"),
-        ({"databases": {"shop": {"collation": "C"}}}, "its collation changes from en_US.utf8 to C"),
+        ({"encryptionKey": None}, "`customerManagedKey` changes from true to false"),
+        ({"databases": {"shop": {"collation": "C"}}}, "`collation` changes from en_US.utf8 to C"),
         ({"version": 18}, "az postgres flexible-server upgrade"),
         ({"login": "owner"}, "This server's login is pgadmin"),
     ):

@@ -39,6 +39,8 @@ class Sessions:
     """The provider's inputs, and the sign-ins made from them, which all operations share."""
 
     selectors: Mapping[str, Any]
+    declared: set[str] = field(default_factory=set)
+    """The URNs that this run's program has registered."""
     declared_vaults: set[str] = field(default_factory=set)
     """The ids, in lower case, of the vaults that this run's program still has. A destroy has none."""
     latest: dict[str, Change] = field(default_factory=dict)

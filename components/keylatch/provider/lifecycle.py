@@ -17,7 +17,9 @@ from keylatch.provider.waiting import Interrupted
 
 def diff(request: proto.DiffRequest, operation: Operation) -> proto.DiffResponse:
     change = Change(decode(request.old_inputs), decode(request.news), decode(request.olds))
-    operation.sessions.latest[operation.urn] = change
+    # A refresh asks for a diff too, also of what is about to be deleted.
+    if operation.urn in operation.sessions.declared:
+        operation.sessions.latest[operation.urn] = change
     in_sync = decode(request.olds).get("holds", True)
     if in_sync and not change.changed:
         return proto.DiffResponse(changes=proto.DiffResponse.DIFF_NONE)

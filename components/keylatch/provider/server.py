@@ -59,6 +59,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         return proto.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
 
     async def Check(self, request: proto.CheckRequest, context: Any) -> proto.CheckResponse:
+        self._sessions.declared.add(request.urn)
         if isinstance(vault_id := decode(request.news).get("vaultId"), str):
             self._sessions.declared_vaults.add(vault_id.lower())
         return proto.CheckResponse(inputs=request.news)
