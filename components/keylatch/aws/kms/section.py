@@ -28,6 +28,9 @@ class KmsKeysSection(Section):
         self._wait = wait
 
     def finish(self) -> None:
+        # Mail feedback builds the keys that must admit SES, so it goes first.
+        if self.stack.entries("mail_feedback"):
+            self.sections.named("mail_feedback")
         self.built = {
             entry: self.built.get(entry) or self._create(entry, self._wait if key.spec == SYMMETRIC else None)
             for entry, key in self.stack[KMS_KEYS].items()
