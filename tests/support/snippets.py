@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from tests.support.stack_files import PLACES
+from tests.support.stack_files import PLACES, REPOSITORY
 
 
 def deploy_and_preview_again(deploy, source, **options):
@@ -33,5 +33,7 @@ def run_python(deploy, snippet):
         exec(code, defined)
         for name in tests:
             defined[name](deploy)
+    elif "keylatch.environment" in snippet.text:
+        deploy_and_preview_again(deploy, REPOSITORY / "Pulumi.dev.yaml", program=lambda: exec(code, {}))
     else:
         deploy_and_preview_again(deploy, lambda: exec(code, {}), config=PLACES)
