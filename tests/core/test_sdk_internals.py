@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from pathlib import Path
 
 import pulumi
 import pytest
@@ -152,3 +153,21 @@ def test_an_sdk_that_hides_the_programs_end_is_refused(monkeypatch, part):
     monkeypatch.setattr(sdk_internals, part, "renamed")
     with pytest.raises(pulumi.RunError, match="cannot tell when the program has ended"):
         testing.deploy(ProgramEnd)
+
+
+INTERNALS = re.compile(
+    r"\.future\(|\.is_known\(\)|\._protect\b|\bcr_frame\b|\bget_overloads\b|pulumi\.getter"
+    r"|^\s*(from|import) pulumi\.(?!runtime\.proto\b)(runtime|_)"
+    r"|pulumi\.runtime\.(settings|stack|config|rpc)\b",
+    re.MULTILINE,
+)
+
+
+def test_no_other_module_uses_the_sdks_internals():
+    package = Path(sdk_internals.__file__).parents[1]
+    users = {
+        path.relative_to(package).as_posix()
+        for path in package.rglob("*.py")
+        if INTERNALS.search(path.read_text())
+    }
+    assert users == {"core/sdk_internals.py", "testing/monitor.py", "testing/running.py"}

@@ -6,7 +6,6 @@ from typing import Any
 import pulumi
 from pydantic.alias_generators import to_camel
 
-from keylatch.core import sdk_internals
 from keylatch.core.per_stack import once_per_stack
 
 Selectors = Mapping[str, pulumi.Input[Any]]
@@ -48,6 +47,3 @@ def provider_beside(
             f"Two providers are named {name}, and Keylatch tells them apart by name. Rename one of them."
         )
     return made[name]
-
-
-given_to = sdk_internals.provider_arguments

@@ -66,6 +66,13 @@ class ArmId:
         types, own_names = tuple(rest[::2]), tuple(rest[1::2])
         return cls(found["subscription"].lower(), found["group"], found["namespace"] or "", types, own_names)
 
+    @classmethod
+    def split(cls, text: str) -> "ArmId":
+        """For an id that Azure returned: unlike `parse`, it checks nothing and keeps the case."""
+        segments = text.strip("/").split("/")
+        subscription, group, namespace = [*segments[1:6:2], "", "", ""][:3]
+        return cls(subscription, group, namespace, tuple(segments[6::2]), tuple(segments[7::2]))
+
     def __str__(self) -> str:
         group = f"/subscriptions/{self.subscription}/resourceGroups/{self.resource_group}"
         rest = "".join(f"/{kind}/{name}" for kind, name in zip(self.types, self.names, strict=True))

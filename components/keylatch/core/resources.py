@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from keylatch.core import sdk_internals
 from keylatch.core.errors import Refusal
+from keylatch.core.ownership import digest
 from keylatch.core.wire import Evidence, FunctionType, InputsT, Properties, ResourceType, ResultT
 
 T = TypeVar("T")
@@ -68,6 +69,11 @@ def with_dependencies(value: pulumi.Input[T], *gates: pulumi.Resource) -> pulumi
     and would make an existing consumer preview as a replacement.
     """
     return pulumi.Output.all(value, *(gate.urn for gate in gates)).apply(lambda values: cast(T, values[0]))
+
+
+def digest_of(*values: pulumi.Input[Any]) -> pulumi.Output[str]:
+    """An input that makes a gate run again when any of `values` changes."""
+    return pulumi.Output.all(*values).apply(digest)
 
 
 def waiting_for(step: Awaitable[object]) -> pulumi.ResourceOptions:

@@ -15,10 +15,11 @@ from pydantic.alias_generators import to_camel
 from keylatch.aws.base.scope import AwsScope
 from keylatch.aws.base.spec import MAX_TAGS, check_tags
 from keylatch.aws.client.wire import AwsSelectors
+from keylatch.core import sdk_internals
 from keylatch.core.component import Component
 from keylatch.core.errors import Refusal
 from keylatch.core.ownership import STACK_TAG
-from keylatch.core.providers import Selectors, given_to, provider_beside
+from keylatch.core.providers import Selectors, provider_beside
 from keylatch.core.resources import refusing
 from keylatch.core.spec import Tags
 
@@ -50,7 +51,9 @@ def selectors(provider: pulumi.ProviderResource | None) -> dict[str, pulumi.Inpu
         return {name: _masked(value) for name, value in chosen.items()}
 
     async def given() -> dict[str, Any]:
-        return dict.fromkeys(_FORWARDED) | _without_credentials(await given_to(provider, names))
+        return dict.fromkeys(_FORWARDED) | _without_credentials(
+            await sdk_internals.provider_arguments(provider, names)
+        )
 
     later: pulumi.Output[dict[str, Any]] = pulumi.Output.from_input(given())
     return {name: later[name].apply(_masked) for name in _FORWARDED}

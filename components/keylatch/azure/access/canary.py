@@ -14,6 +14,7 @@ from keylatch.azure.client.errors import Rejection, one_line
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.core.errors import Failure
 from keylatch.core.ownership import STACK_TAG, digest
+from keylatch.core.references import ArmId
 from keylatch.provider.handler import Operation
 from keylatch.provider.waiting import NotYet, Ready, Waiter
 
@@ -36,7 +37,8 @@ class Canary(AzureWorker):
         waiter = Waiter(replace(operation.waiter.timing, timeout=_LONGEST_ROUND), lambda line: None)
         super().__init__(replace(operation, waiter=waiter))
         self._proof = proof
-        group = "/".join(proof.identity_id.split("/")[:5])
+        identity = ArmId.split(proof.identity_id)
+        group = ArmId(identity.subscription, identity.resource_group)
         # The same name on every run, so that a killed run's leftover is found. The URN alone would be
         # shared by two stacks of one name.
         name = f"keylatch-canary-{digest([operation.urn, proof.identity_id.lower(), proof.key_id.lower()])}"
@@ -64,7 +66,7 @@ class Canary(AzureWorker):
 
     def _body(self) -> Json:
         arm, key_id = self.azure.arm, self._proof.key_id
-        vault = arm.get(key_id.rsplit("/", 2)[0], VAULTS_API)
+        vault = arm.get(str(ArmId.split(key_id).parent), VAULTS_API)
         key = arm.get(key_id, VAULTS_API)["properties"]
         # Azure's refusal would look like a late grant, and be waited for until the deadline.
         firewall = vault["properties"].get("networkAcls") or {}

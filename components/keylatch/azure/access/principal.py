@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias, cast
-from weakref import WeakKeyDictionary
 
 import pulumi
 from pydantic import AfterValidator
 
 from keylatch.core import names
 from keylatch.core.errors import Refusal
+from keylatch.core.per_stack import once_per_stack
 
 PrincipalType = Literal["User", "Group", "ServicePrincipal"]
 
@@ -59,8 +59,12 @@ Grantee: TypeAlias = "Identity | pulumi.CustomResource | pulumi.Output[str] | st
 """A Keylatch component, an Azure resource that has an identity, or a service principal's object id."""
 
 _NAME_OF_AN_OUTPUT = "principal"
-# The same resource or Output must be the same principal each time, or its grant would be made twice.
-_known: WeakKeyDictionary[object, Principal] = WeakKeyDictionary()
+
+
+@once_per_stack
+def _known() -> dict[object, Principal]:
+    """The same resource or Output must be the same principal each time, or its grant would be made twice."""
+    return {}
 
 
 def principal_of(grantee: Grantee) -> Principal:
@@ -72,11 +76,11 @@ def principal_of(grantee: Grantee) -> Principal:
             )
         return Principal.of(grantee, "ServicePrincipal")
     if isinstance(grantee, pulumi.Output):
-        return _known.setdefault(grantee, Principal(_NAME_OF_AN_OUTPUT, grantee))
+        return _known().setdefault(grantee, Principal(_NAME_OF_AN_OUTPUT, grantee))
     if isinstance(principal := getattr(grantee, "principal", None), Principal):
         return principal
     if isinstance(grantee, pulumi.CustomResource) and (object_id := _object_id(grantee)) is not None:
-        return _known.setdefault(grantee, Principal(grantee.pulumi_resource_name, object_id))
+        return _known().setdefault(grantee, Principal(grantee.pulumi_resource_name, object_id))
     raise pulumi.RunError(
         f"A {type(grantee).__name__} has no identity, so it cannot be granted access. Pass a "
         "`ManagedIdentity`, an Azure resource that has an `identity`, or `Principal.of(object_id, type)`."

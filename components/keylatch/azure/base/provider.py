@@ -9,7 +9,8 @@ from pulumi_azure_native import authorization
 from pydantic.alias_generators import to_camel
 
 from keylatch.azure.client.wire import AzureSelectors
-from keylatch.core.providers import KeylatchProvider, Selectors, given_to, provider_beside
+from keylatch.core import sdk_internals
+from keylatch.core.providers import KeylatchProvider, Selectors, provider_beside
 
 _CREDENTIALS = {
     "client_secret": ("ARM_CLIENT_SECRET",),
@@ -35,7 +36,7 @@ def _selectors(provider: pulumi.ProviderResource | None) -> Selectors:
         return {**{field: config[field] for field in how}, **where}
 
     async def explicit() -> dict[str, Any]:
-        given = await given_to(provider, fields)
+        given = await sdk_internals.provider_arguments(provider, fields)
         _refuse_unsupported_settings(given)
         return given
 

@@ -40,17 +40,3 @@ def shared_key(
     options = unprotected(owner.child_options(provider=azure_plugin(owner)))
     fetched = PluginResource(kind, f"{owner.pulumi_resource_name}/key", inputs, options)
     return pulumi.Output.secret(fetched.output("value"))
-
-
-class UntypedIdentity:
-    """A mixin, listed before an azure-native resource class.
-
-    For a resource that is not created, the SDK reads the inputs as outputs. It then crashes on
-    `userAssignedIdentities`, which goes in as a list and is declared to come out as a mapping.
-    """
-
-    @property
-    @pulumi.getter
-    def identity(self) -> pulumi.Output[Any]:
-        output: pulumi.Output[Any] = pulumi.get(self, "identity")
-        return output

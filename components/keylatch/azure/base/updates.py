@@ -4,24 +4,17 @@ Every update resends the whole body, and an ignored property goes with the value
 property that Azure changes by itself is ignored only while no update is due. Otherwise it is sent as it is.
 """
 
-import re
 from collections.abc import Collection, Mapping
-from typing import Any, get_overloads
+from typing import Any
 
 import pulumi
 
+from keylatch.core.sdk_internals import api_version
 from keylatch.core.state import Deployed
 
 _API_VERSION = "azureApiVersion"
 # The rest say where the resource is, and a change of those replaces it.
 _NOT_SETTINGS = (_API_VERSION, "__createBeforeDelete", "location", "resourceGroupName")
-
-
-def api_version(kind: type[pulumi.CustomResource]) -> str:
-    """What the installed provider sends. The SDK names it only in the resource's documentation."""
-    documentation = "".join(each.__doc__ or "" for each in get_overloads(kind.__init__))
-    found = re.search(r"REST API version (\d[-\w]+)", documentation)
-    return found[1] if found else ""
 
 
 def update_is_due(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from azure.core.exceptions import HttpResponseError
 
 from keylatch.azure.client.arm import Arm, Json
+from keylatch.core.references import ArmId
 
 _CLUSTERS_API = "2025-09-01"
 _COMPUTE_API = "2024-11-01"
@@ -57,8 +58,7 @@ class Clusters:
         cluster = self.find(cluster_id)
         if cluster is None:
             return []
-        subscription = "/".join(cluster_id.split("/")[:3])
-        group = f"{subscription}/resourceGroups/{cluster['properties']['nodeResourceGroup']}"
+        group = ArmId(ArmId.split(cluster_id).subscription, cluster["properties"]["nodeResourceGroup"])
         try:
             listed = list(
                 self._arm.each(f"{group}/providers/Microsoft.Compute/virtualMachineScaleSets", _COMPUTE_API)

@@ -40,6 +40,7 @@ from keylatch.azure.resource_group.component import group_and_name
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.component import Component
+from keylatch.core.references import ArmId
 from keylatch.core.resources import known_in_preview, unprotected
 from keylatch.rules.subnet_uses import CLUSTER_NODES
 
@@ -269,7 +270,14 @@ class KubernetesCluster(Component):
 
     def _sign_in_command(self, cluster_id: str) -> str:
         group, name = group_and_name(cluster_id)
-        where = ["--subscription", cluster_id.split("/")[2], "--resource-group", group, "--name", name]
+        where = [
+            "--subscription",
+            ArmId.split(cluster_id).subscription,
+            "--resource-group",
+            group,
+            "--name",
+            name,
+        ]
         private = [] if self._args.api_server_allow_ips else ["--public-fqdn"]
         fetch = shlex.join(["az", "aks", "get-credentials", *where, *private])
         return f"{fetch} && kubelogin convert-kubeconfig --login azurecli"

@@ -7,7 +7,6 @@ import pulumi
 from pulumi_azure_native import compute
 
 from keylatch.azure.access.grants import RoleGrant
-from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.cluster.args import KubernetesClusterArgs
 from keylatch.azure.cluster.rules import DISK_KEY, READ_ENCRYPTION_SET
 from keylatch.azure.identity.component import ManagedIdentity
@@ -17,6 +16,7 @@ from keylatch.azure.vault.existing import ExistingVault
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.resources import with_dependencies
+from keylatch.core.sdk_internals import UntypedIdentity
 
 
 class _DiskEncryptionSet(UntypedIdentity, compute.DiskEncryptionSet): ...

@@ -12,7 +12,6 @@ import pulumi
 from pulumi_azure_native import containerservice as aks
 
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.base.updates import update_is_due
 from keylatch.azure.base.wire import ById
 from keylatch.azure.cluster.args import KubernetesClusterArgs
@@ -28,6 +27,7 @@ from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import NEW, flag, key_path
 from keylatch.core.resources import look_up, waiting_for
+from keylatch.core.sdk_internals import UntypedIdentity, value_of
 from keylatch.core.state import Deployed
 from keylatch.core.wire import GUARD, GuardInputs
 
@@ -134,7 +134,7 @@ def _options(
         return options
 
     async def refuse_to_resend_stale_pools() -> None:
-        resolved = await pulumi.Output.from_input(settings).future()
+        resolved = await value_of(pulumi.Output.from_input(settings))
         if resolved and update_is_due(aks.ManagedCluster, deployed, resolved, apart_from=apart_from):
             raise owner.refusal(
                 f"An output of another resource changes the cluster {owner.entry}. AKS has scaled or "

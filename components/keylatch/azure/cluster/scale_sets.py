@@ -13,11 +13,10 @@ from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount
 from keylatch.azure.cluster.pools import pool_properties
 from keylatch.azure.cluster.wire import SCALE_SET_GATE, SCALE_SET_IDENTITY
 from keylatch.azure.roles import Intent, Permissions, access_for, permissions_for
-from keylatch.azure.vault.arm_vault import fingerprint
 from keylatch.azure.vault.base import Vault
 from keylatch.azure.vault.exclusive_access import ledger_of
 from keylatch.core.component import Component
-from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
+from keylatch.core.resources import Gate, PluginResource, digest_of, unprotected, with_dependencies
 
 
 def scale_set_identities(
@@ -40,7 +39,7 @@ def scale_set_identities(
         **access,
         "cluster_id": cluster_id,
         "pools": sorted(args.all_pools),
-        "watched": fingerprint(settings, declared),
+        "watched": digest_of(settings, declared),
     }
     options = unprotected(owner.child_options(*pools, *objects, provider=plugin))
     identities = PluginResource(SCALE_SET_IDENTITY, name, inputs, options)

@@ -17,7 +17,7 @@ from pulumi_azure_native import containerinstance as aci
 
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.resources import Region, UntypedIdentity, region_of
+from keylatch.azure.base.resources import Region, region_of
 from keylatch.azure.container_group import definitions
 from keylatch.azure.container_group.args import ContainerGroupArgs, EmptyVolume, SecretVolume, Volume
 from keylatch.azure.container_group.facts import CONTAINER_GROUP
@@ -30,6 +30,7 @@ from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.ownership import digest
 from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
+from keylatch.core.sdk_internals import UntypedIdentity
 from keylatch.rules.subnet_uses import CONTAINER_GROUPS
 
 # The provider knows of none of these, and would send an update that Azure refuses. See "Update containers in
@@ -90,7 +91,7 @@ class ContainerGroup(Component):
         definition = {keyword: _without_nulls(part) for keyword, part in parts.items()}
         self.group = self._group(definition)
 
-        revision = pulumi.Output.from_input(definition).apply(_fingerprint)
+        revision = pulumi.Output.from_input(definition).apply(_revision)
         written = {"group_id": self.group.id, "revision": revision}
         options = unprotected(self.child_options(provider=azure_plugin(self)))
         tags = PluginResource(CONTAINER_GROUP_TAGS, f"{name}/tags", {**written, "tags": args.tags}, options)
@@ -297,7 +298,7 @@ class ContainerGroup(Component):
         return group
 
 
-def _fingerprint(definition: dict[str, Any]) -> str:
+def _revision(definition: dict[str, Any]) -> str:
     """Secret, like any output of a secret, when the definition holds one."""
     return digest(json.dumps(definition, sort_keys=True))
 

@@ -4,6 +4,7 @@ from keylatch.azure.base.wire import ById
 from keylatch.azure.client.arm import Json
 from keylatch.azure.client.worker import NETWORK_API, ArmLookUp
 from keylatch.azure.network.wire import FIND_SUBNET, FoundSubnet
+from keylatch.core.references import ArmId
 from keylatch.provider.handler import Function
 from keylatch.rules.subnet_uses import Outbound
 
@@ -13,7 +14,7 @@ class FindSubnet(ArmLookUp, Function[ById, FoundSubnet]):
 
     def call(self, arguments: ById) -> FoundSubnet:
         found = self.existing("subnet", arguments.id, NETWORK_API, collection="subnets")
-        network_id = found["id"].rsplit("/", 2)[0]
+        network_id = str(ArmId.split(found["id"]).parent)
         network = self.existing("network", network_id, NETWORK_API, collection="virtualNetworks")
         subnet, vnet = found["properties"], network["properties"]
         delegations = [each["properties"]["serviceName"] for each in subnet.get("delegations") or []]

@@ -15,6 +15,7 @@ from keylatch.azure.roles import JOIN_SUBNET
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
+from keylatch.core.references import ArmId
 from keylatch.core.resources import look_up
 from keylatch.rules.subnet_uses import Occupant, Outbound, SubnetFacts, first_problem
 from keylatch.rules.subnet_uses import SubnetUse as SubnetUse  # `keylatch.azure` exports it from here.
@@ -74,7 +75,7 @@ class Subnet(Component):
             here, wanted, network_id, subscription_id = values
             if location_name(here) != location_name(wanted):
                 raise self._cannot_serve(by, f"It is in {here}, not {wanted}. Use a subnet in {wanted}.")
-            if network_id.split("/")[2].lower() != subscription_id.lower():
+            if ArmId.split(network_id).subscription.lower() != subscription_id.lower():
                 raise self._cannot_serve(by, f"It is in another subscription. Use one in {subscription_id}.")
 
         subscription_id = azure_plugin(self).selector("subscription_id")

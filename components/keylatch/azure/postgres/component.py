@@ -17,7 +17,6 @@ from pulumi_azure_native import dbforpostgresql
 from keylatch.azure.access.principal import Principal, principal_of
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import Region, region_of
-from keylatch.azure.base.updates import api_version
 from keylatch.azure.dns.component import PrivateDnsZone
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
 from keylatch.azure.postgres.args import PostgresArgs
@@ -33,7 +32,6 @@ from keylatch.azure.postgres.rules import (
 from keylatch.azure.postgres.spec import DatabaseArgs, identity_name
 from keylatch.azure.postgres.wire import POSTGRES_PLAN, POSTGRES_READY_GATE
 from keylatch.azure.resource_group.component import placement
-from keylatch.azure.vault.arm_vault import fingerprint
 from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.azure.vault.former_keys import FormerKeys
@@ -42,7 +40,8 @@ from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import flag
-from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
+from keylatch.core.resources import Gate, PluginResource, digest_of, unprotected, with_dependencies
+from keylatch.core.sdk_internals import api_version
 from keylatch.rules.subnet_uses import POSTGRES
 
 _PASSWORD_TAG = "keylatch-password-secret"
@@ -110,7 +109,7 @@ class Postgres(Component):
         )
         # The provider also resends the server when it moves to a new API version.
         sent_with = api_version(dbforpostgresql.Server)
-        watched = fingerprint(settings, hub_zone_id, args.storage_gb, args.auto_grow, sent_with)
+        watched = digest_of(settings, hub_zone_id, args.storage_gb, args.auto_grow, sent_with)
         plan = self._plan(watched, guard)
         server_name = plan.output("server_name")
 

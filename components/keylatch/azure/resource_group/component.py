@@ -14,6 +14,7 @@ from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import flag
 from keylatch.core.names import AUTO_NAME_SUFFIX
+from keylatch.core.references import ArmId
 from keylatch.core.spec import OrOutput, Tags
 from keylatch.core.validation import ValidationContext
 
@@ -167,8 +168,8 @@ def placement_guard(
 
 
 def group_and_name(resource_id: str) -> tuple[str, str]:
-    parts = resource_id.split("/")
-    return parts[4], parts[-1]
+    arm_id = ArmId.split(resource_id)
+    return arm_id.resource_group, arm_id.name
 
 
 class PlacedArgs(ComponentArgs):

@@ -19,6 +19,7 @@ from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.resources import look_up
+from keylatch.core.sdk_internals import value_of
 
 
 class StorageAccount(Component, ABC):
@@ -158,7 +159,7 @@ class ExistingStorage(StorageAccount):
 
         async def checked(here: str) -> pulumi.Output[str]:
             # An unknown id is that of a subnet still to be made, which no firewall can list.
-            subnet_id = await subnet.id.future() if subnet else None
+            subnet_id = await value_of(subnet.id) if subnet else None
             if (subnet_id or "").lower() not in map(str.lower, self._found.admitted_subnets):
                 self._report_blocked(subnet, here, by)
             return share.name

@@ -14,7 +14,6 @@ import pulumi
 from pulumi_azure_native import storage
 
 from keylatch.azure.access.principal import GranteeField, Principal
-from keylatch.azure.base.resources import UntypedIdentity
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
 from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.azure.storage.account import BlobContainer, FileShare, StorageAccount
@@ -35,6 +34,7 @@ from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.guard_facts import flag
 from keylatch.core.names import choices
 from keylatch.core.resources import known_in_preview, unknown_if_skipped, with_dependencies
+from keylatch.core.sdk_internals import UntypedIdentity
 from keylatch.core.spec import ByName, Items
 
 T = TypeVar("T")

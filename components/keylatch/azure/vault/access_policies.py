@@ -21,6 +21,7 @@ from keylatch.azure.vault.conflicts import retrying_conflicts
 from keylatch.azure.vault.grants import VaultGrants
 from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.core.component import Component
+from keylatch.core.references import ArmId
 from keylatch.core.resources import Gate
 from keylatch.core.review import current_review
 
@@ -162,7 +163,7 @@ class PolicyGrants(VaultGrants):
         vault_id = self._id_for(principal.name)
         return keyvault.AccessPolicy(
             self._name(principal.name),
-            resource_group_name=vault_id.apply(lambda vault_id: vault_id.split("/")[4]),
+            resource_group_name=vault_id.apply(lambda vault_id: ArmId.split(vault_id).resource_group),
             vault_name=vault_id.apply(lambda vault_id: vault_id.rpartition("/")[2]),
             policy=keyvault.AccessPolicyEntryArgs(
                 tenant_id=azure_plugin(self._vault).selector("tenant_id"),

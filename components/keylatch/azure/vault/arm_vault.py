@@ -1,7 +1,6 @@
 """The ARM resource of a `KeyVault`, behind the checks that keep it from being lost or blocked."""
 
-import re
-from typing import Any, get_overloads
+from typing import Any
 
 import pulumi
 from pulumi_azure_native import keyvault
@@ -15,9 +14,9 @@ from keylatch.azure.vault.spec import FirewallSpec, public_range
 from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_RECOVERY
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
-from keylatch.core.ownership import digest
 from keylatch.core.per_stack import once_per_stack
-from keylatch.core.resources import PluginResource, unprotected, with_dependencies
+from keylatch.core.resources import PluginResource, digest_of, unprotected, with_dependencies
+from keylatch.core.sdk_internals import api_version
 
 # Microsoft's "What's new for Azure Key Vault" gives the date.
 _FIRST_LASTING_API = "2026-02-01"
@@ -51,7 +50,7 @@ def arm_vault(
             "location": group.location,
             "resource_group": group.name,
             "recover": args.recover,
-            "watched": fingerprint(settings, args.sku, args.tags, network_settings(args)),
+            "watched": digest_of(settings, args.sku, args.tags, network_settings(args)),
             "retention_days": args.soft_delete_retention_days if args.recover else None,
             "purge_protection": args.purge_protection if args.recover else None,
         }
@@ -87,10 +86,6 @@ def arm_vault(
     return vault, with_dependencies(
         vault.id, PluginResource(VAULT_RECOVERY, f"{name}/recovery", wanted, options)
     )
-
-
-def fingerprint(*values: pulumi.Input[Any]) -> pulumi.Output[str]:
-    return pulumi.Output.all(*values).apply(digest)
 
 
 def network_settings(args: KeyVaultArgs) -> list[pulumi.Input[Any]]:
@@ -151,11 +146,9 @@ def _network_rules(vault: Component, firewall: FirewallSpec | None) -> keyvault.
 
 @once_per_stack
 def _warn_of_retiring_api() -> None:
-    """The SDK names its API version only in the resource's documentation."""
-    documentation = "".join(each.__doc__ or "" for each in get_overloads(keyvault.Vault.__init__))
-    used = re.search(r"REST API version (\d{4}-\d\d-\d\d)", documentation)
-    if used and used[1] < _FIRST_LASTING_API:
+    used = api_version(keyvault.Vault)
+    if used and used < _FIRST_LASTING_API:
         pulumi.warn(
-            f"The installed pulumi-azure-native manages vaults with API version {used[1]}, which Azure is "
+            f"The installed pulumi-azure-native manages vaults with API version {used}, which Azure is "
             f"due to retire on {_RETIREMENT}. Upgrade it once a release uses {_FIRST_LASTING_API} or later."
         )

@@ -24,7 +24,7 @@ from keylatch.azure.resource_group.component import group_and_name
 from keylatch.azure.roles import MANAGE_SECRETS, READ_SECRETS, Access
 from keylatch.azure.vault.access_policies import PolicyGrants
 from keylatch.azure.vault.args import KeyVaultArgs
-from keylatch.azure.vault.arm_vault import arm_vault, fingerprint, network_settings, vault_guard
+from keylatch.azure.vault.arm_vault import arm_vault, network_settings, vault_guard
 from keylatch.azure.vault.authorization_switch import AuthorizationSwitch
 from keylatch.azure.vault.base import (
     OBJECT_TYPES,
@@ -45,7 +45,14 @@ from keylatch.core import names
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.errors import Refusal
 from keylatch.core.references import ObjectKind
-from keylatch.core.resources import Gate, PluginResource, known_in_preview, waiting_for, with_dependencies
+from keylatch.core.resources import (
+    Gate,
+    PluginResource,
+    digest_of,
+    known_in_preview,
+    waiting_for,
+    with_dependencies,
+)
 from keylatch.core.state import Deployed
 
 
@@ -213,7 +220,7 @@ class KeyVault(Vault):
     def _deployer_gate(self) -> Gate:
         """Made with the first object: an empty vault need not let the deployer in."""
         args = self.args
-        settings = fingerprint(args.authorization == "rbac", network_settings(args))
+        settings = digest_of(args.authorization == "rbac", network_settings(args))
         inputs = {
             **self._at_vault,
             "kinds": [kind.value for kind in self._kinds],

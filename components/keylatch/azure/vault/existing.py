@@ -30,7 +30,7 @@ from keylatch.azure.vault.wire import (
 from keylatch.core import names
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.errors import Refusal
-from keylatch.core.references import ObjectKind
+from keylatch.core.references import ArmId, ObjectKind
 from keylatch.core.resources import PluginResource, look_up, unprotected
 
 
@@ -129,7 +129,7 @@ class ExistingVault(Vault):
 
     def _in_subscription(self, subscription_id: str) -> str:
         """azure-native names an access policy's vault without its subscription."""
-        if self.found.id.split("/")[2].lower() != subscription_id.lower():
+        if ArmId.split(self.found.id).subscription.lower() != subscription_id.lower():
             setting = "`grants: external`" if self._is_in_the_file else "`external_grants=True`"
             raise pulumi.RunError(
                 f"The vault {self.found.name} uses access policies and is in another subscription, where "

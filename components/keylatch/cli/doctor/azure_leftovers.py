@@ -10,6 +10,7 @@ from keylatch.cli.doctor.findings import Finding, ok, unless_it_fails
 from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, someone_elses, unexplained
 from keylatch.core.facts import Tagged, Untagged, described_types, facts_of
 from keylatch.core.ownership import STACK_TAG
+from keylatch.core.references import ArmId
 
 _CANARY = "/diskencryptionsets/keylatch-canary-"
 
@@ -62,9 +63,9 @@ class AzureLeftovers:
         if any(_permissions(each) != _permissions(sent) for each in matching):
             yield someone_elses(policy_id, "its permissions are not those that were sent", pending)
             return
-        _, _, subscription, _, group, *_, name = vault_id.split("/")
-        removal = ["az", "keyvault", "delete-policy", "--subscription", subscription]
-        removal += ["--resource-group", group, "--name", name, "--object-id", principal]
+        where = ArmId.split(vault_id)
+        removal = ["az", "keyvault", "delete-policy", "--subscription", where.subscription]
+        removal += ["--resource-group", where.resource_group, "--name", where.name, "--object-id", principal]
         left = Leftover(policy_id, removal, may_be_older=not self._is_part_of_own_resource(policy_id))
         yield left.interrupted(stops_up=True)
 
@@ -162,7 +163,6 @@ def _permissions(policy: Mapping[str, Any]) -> set[tuple[str, str]]:
 
 
 def _removal(stray: str) -> list[str]:
-    parts = stray.split("/")
-    if len(parts) == 5:
-        return ["az", "group", "delete", "--subscription", parts[2], "--name", parts[4]]
+    if not (group := ArmId.split(stray)).types:
+        return ["az", "group", "delete", "--subscription", group.subscription, "--name", group.name]
     return ["az", "resource", "delete", "--ids", stray]

@@ -23,7 +23,7 @@ from keylatch.cli.doctor.findings import Finding, ok, problem, unless_it_fails, 
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.errors import Refusal
 from keylatch.core.ownership import OwnershipTags
-from keylatch.core.references import VAULT_TYPE, ObjectKind
+from keylatch.core.references import VAULT_TYPE, ArmId, ObjectKind
 
 _CHANGE_POLICIES = f"{VAULT_TYPE}/accessPolicies/write"
 _ASK_FOR_READER = "Ask for Reader on the subscription."
@@ -103,11 +103,11 @@ class VaultChecks:
     def _deployed(self, entry: str, settings: VaultSettings, vault_id: str) -> Iterator[Finding]:
         vault = self._calls.attempt(f"the vault {entry}", lambda: self._calls.azure.vaults.find(vault_id))
         if vault is None:
-            _, _, subscription, *_, name = vault_id.split("/")
+            gone = ArmId.split(vault_id)
             yield problem(
                 f"The vault {entry} is in the state, and no longer in Azure.",
                 "Recover it with its contents: "
-                f"az keyvault recover --name {name} --subscription {subscription}",
+                f"az keyvault recover --name {gone.name} --subscription {gone.subscription}",
             )
             return
         uri = vault["properties"]["vaultUri"]

@@ -12,6 +12,7 @@ from keylatch.azure.vault.spec import VAULTS
 from keylatch.cli.doctor.findings import Finding, problem, warning
 from keylatch.cli.doctor.state import State
 from keylatch.core.ownership import STACK_TAG
+from keylatch.core.references import ArmId
 from keylatch.stack.model import Stack
 
 Json = Mapping[str, Any]
@@ -69,11 +70,11 @@ def deleted_vaults(listed: Sequence[Json], stack: Stack, state: State, tag: str)
         # What a destroy deleted is expected to be followed by a new vault.
         if names is None and state.began_before(datetime.fromisoformat(about["deletionDate"])):
             names = [re.sub("[0-9a-f]{8}$", "", name)]
-        _, _, subscription, _, group, *_ = about["vaultId"].split("/")
+        former_id = ArmId.split(about["vaultId"])
         seen = f"This stack's vault {name} is soft-deleted, until {about['scheduledPurgeDate'][:10]}."
         fix = (
-            f"If its contents are still needed, and the resource group {group} exists: "
-            f"az keyvault recover --name {name} --subscription {subscription}"
+            f"If its contents are still needed, and the resource group {former_id.resource_group} exists: "
+            f"az keyvault recover --name {name} --subscription {former_id.subscription}"
         )
         if again := [entry for entry in stack[VAULTS] if entry in (names or ())]:
             yield problem(f"{seen} The entry {again[0]} has its name, and not its keys and secrets.", fix)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keylatch.cli.doctor.findings import Finding, problem, warning
+from keylatch.core.engine_formats import Urn
 from keylatch.core.facts import Overwritten, Tagged, facts_of
 from keylatch.core.ownership import STACK_TAG
 
@@ -28,7 +29,7 @@ class PendingCreate:
 
     @property
     def name(self) -> str:
-        return str(self.record["urn"].split("::", 3)[3])
+        return Urn.parse(self.record["urn"]).name
 
     @property
     def inputs(self) -> Mapping[str, Any]:

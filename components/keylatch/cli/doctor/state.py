@@ -11,6 +11,7 @@ from typing import Any
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
 from keylatch.cli.doctor.leftovers import PendingCreate
 from keylatch.cli.stack_state import deployment_in, engine_for
+from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure
 from keylatch.core.ownership import STACK_TAG
 from keylatch.core.wire import HISTORY, HistoryOutputs
@@ -123,4 +124,4 @@ def _unfinished(
 
 
 def _name(resource: dict[str, Any]) -> str:
-    return str(resource["urn"].split("::", 3)[3])
+    return Urn.parse(resource["urn"]).name

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
+from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Refusal
 
 MAX_BYTES = 64 * 2**20
@@ -26,11 +27,11 @@ _Texts = Annotated[list[str], Field(fail_fast=True)]
 
 
 def name_of(urn: str) -> str:
-    return urn.split("::", 3)[-1]
+    return Urn.parse(urn).name
 
 
 def type_of(urn: str) -> str:
-    return "".join(urn.split("::", 3)[2:3]).rpartition("$")[2]
+    return Urn.parse(urn).type
 
 
 def _bounded(given: object) -> object:
@@ -154,7 +155,7 @@ def read_preview(content: bytes) -> Preview:
         raise Refusal(f"This is JSON, but it has no steps and no changeSummary. {_FIX}")
     errors = tuple(each for each in digest.diagnostics if each.severity == "error")
     return Preview(
-        stack=digest.steps[0].urn.split("::")[0].removeprefix("urn:pulumi:") if digest.steps else "",
+        stack=Urn.parse(digest.steps[0].urn).stack if digest.steps else "",
         changes=tuple(_changes(digest.steps)),
         errors=errors,
         warnings=tuple(each for each in digest.diagnostics if each.severity == "warning"),

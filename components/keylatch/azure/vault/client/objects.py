@@ -19,7 +19,11 @@ from keylatch.core.references import ObjectKind
 
 
 def prepare_models(client_class: type) -> None:
-    """The models are private, so an SDK that keeps them elsewhere is left as it is."""
+    """Makes a Key Vault SDK safe to use from several threads.
+
+    Each model fills in its class when it is first created. Two threads that do so at once get a RuntimeError,
+    or a plain dict in place of a model. The models are private, so an SDK that moves them is left as it is.
+    """
     package = client_class.__module__.rpartition(".")[0]
     models = sys.modules.get(f"{package}._generated.models")
     for model in vars(models).values() if models else ():

@@ -18,6 +18,7 @@ from keylatch.azure.vault.wire import VaultNameClaimInputs as Inputs
 from keylatch.azure.vault.wire import VaultNameClaimState as State
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.errors import Refusal
+from keylatch.core.references import ArmId
 from keylatch.core.wire import GateState
 from keylatch.provider.handler import GateHandler, Handler, Observation
 from keylatch.provider.values import Change, is_known
@@ -61,7 +62,7 @@ class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
             is_same = recover and not change.touches("vault_name")
             return State(create_mode="default", deleted_at=state.deleted_at if state and is_same else "")
         was = deleted["properties"]
-        old_group = was["vaultId"].split("/")[4]
+        old_group = ArmId.split(was["vaultId"]).resource_group
         if not recover:
             purge = "" if was.get("purgeProtectionEnabled") else f", or run `az keyvault purge --name {name}`"
             raise Refusal(
