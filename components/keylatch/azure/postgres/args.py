@@ -1,6 +1,6 @@
 """The arguments of a `Postgres`."""
 
-from keylatch.azure.access.principal import Grantee, GranteeField, Principal, principal_of
+from keylatch.azure.access.principal import GranteeField, Principal, principal_of
 from keylatch.azure.dns.component import DnsZone
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity
 from keylatch.azure.network.subnet import Subnet
@@ -49,6 +49,3 @@ class PostgresArgs(PostgresSpec, PlacedArgs):
                 (at / "administrators" / role).refuse(
                     f"Two administrators have the name {principal.name!r}. Pass `Principal(name, id)`."
                 )
-
-    def _principal_key(self, administrator: Grantee) -> Principal:
-        return principal_of(administrator)

@@ -1,38 +1,20 @@
 """The ARM calls on PostgreSQL flexible servers."""
 
-from dataclasses import dataclass
-
 from keylatch.azure.client.arm import Arm, Json
 
 _API = "2025-08-01"
 
 
-def server_id(group_id: str, name: str) -> str:
-    return f"{group_id}/providers/Microsoft.DBforPostgreSQL/flexibleServers/{name}"
-
-
-@dataclass(frozen=True)
 class Server:
-    id: str
-    state: str
-    version: str
-    storage_gb: int
-    login: str | None
-    takes_passwords: bool
-    body: Json
-
-    @classmethod
-    def of(cls, body: Json) -> "Server":
-        properties = body["properties"]
-        return cls(
-            id=body["id"],
-            state=properties.get("state", ""),
-            version=properties.get("version", ""),
-            storage_gb=properties.get("storage", {}).get("storageSizeGB", 0),
-            login=properties.get("administratorLogin") or None,
-            takes_passwords=properties.get("authConfig", {}).get("passwordAuth", "").lower() == "enabled",
-            body=body,
-        )
+    def __init__(self, body: Json) -> None:
+        self.body, properties = body, body["properties"]
+        self.id: str = body["id"]
+        self.state: str = properties.get("state", "")
+        self.version: str = properties.get("version", "")
+        self.storage_gb: int = properties.get("storage", {}).get("storageSizeGB", 0)
+        self.login: str | None = properties.get("administratorLogin") or None
+        self.auth_config: Json = properties.get("authConfig", {})
+        self.takes_passwords: bool = self.auth_config.get("passwordAuth", "").lower() == "enabled"
 
 
 class Servers:
@@ -41,7 +23,7 @@ class Servers:
 
     def find(self, server_id: str) -> Server | None:
         body = self._arm.find(server_id, _API)
-        return None if body is None else Server.of(body)
+        return None if body is None else Server(body)
 
     def is_restricted(self, subscription: str, location: str) -> bool:
         """Whether the subscription is barred from new servers there. The Azure CLI reads the same feature."""
@@ -56,7 +38,7 @@ class Servers:
         """Also switches password sign-in on. Returns the URL of the operation, unless it is done."""
         sign_in = {
             "administratorLoginPassword": password,
-            "authConfig": {**server.body["properties"].get("authConfig", {}), "passwordAuth": "Enabled"},
+            "authConfig": {**server.auth_config, "passwordAuth": "Enabled"},
         }
         if server.login:
             response = self._arm.request("PATCH", server.id, _API, {"properties": sign_in})

@@ -128,7 +128,7 @@ class PostgresSpec(PlacedEntry):
 
     def _principal_key(self, administrator: Any) -> object:
         """Equal for two administrators who are the same principal."""
-        raise NotImplementedError
+        return administrator
 
     def _check_administrators(self, at: ValidationContext) -> None:
         roles: dict[object, str] = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from keylatch.azure.client.worker import AzureWorker
-from keylatch.azure.postgres.client import Server, Servers, server_id
+from keylatch.azure.postgres.client import Server, Servers
 from keylatch.azure.postgres.wire import (
     POSTGRES_PLAN,
     POSTGRES_READY_GATE,
@@ -57,8 +57,8 @@ class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
         return {} if edits(old_inputs.identifying, inputs.identifying) else planned.model_dump()
 
     def _server(self, inputs: PostgresPlanInputs, name: str) -> Server | None:
-        servers = Servers(self.azure.arm)
-        return self.attempt(f"the server {name}", lambda: servers.find(server_id(inputs.group_id, name)))
+        server_id = f"{inputs.group_id}/providers/Microsoft.DBforPostgreSQL/flexibleServers/{name}"
+        return self.attempt(f"the server {name}", lambda: Servers(self.azure.arm).find(server_id))
 
 
 def _plan(inputs: PostgresPlanInputs, name: str, server: Server | None) -> PostgresPlanState:
