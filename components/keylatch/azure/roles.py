@@ -36,8 +36,6 @@ class Intent(StrEnum):
 
 
 _EVERY_KIND = ("get", "list", "delete", "recover", "backup", "restore", "purge")
-
-
 PERMISSIONS: Mapping[ObjectKind, tuple[str, ...]] = {
     ObjectKind.KEY: (
         *_EVERY_KIND,
@@ -112,8 +110,6 @@ def _managing(kind: ObjectKind) -> list[str]:
 
 
 _WRAP = Permissions.of(keys=["get", "wrapKey", "unwrapKey"])
-
-
 PRESETS: Mapping[str, Permissions] = {
     "administrator": Permissions.of(*map(_managing, ObjectKind)),
     "secretsOfficer": Permissions.of(secrets=_managing(ObjectKind.SECRET)),
@@ -137,29 +133,20 @@ class Role:
 
 
 ADMINISTRATOR = Role("administrator", "Key Vault Administrator", "00482a5a-887f-4fb3-b363-3b7fe8e74483")
-
 READER = Role("reader", "Key Vault Reader", "21090545-7ca7-4776-b22c-e363652d74d2")
-
 SECRETS_OFFICER = Role("secrets-officer", "Key Vault Secrets Officer", "b86a8fe4-44ce-4948-aee5-eccb2c155cd7")
-
 SECRETS_USER = Role("secrets-user", "Key Vault Secrets User", "4633458b-17de-408a-b874-0445c86b69e6")
-
 CRYPTO_OFFICER = Role("crypto-officer", "Key Vault Crypto Officer", "14b46e9e-c2b7-41b4-b07b-48a6ebf60603")
-
 CRYPTO_USER = Role("crypto-user", "Key Vault Crypto User", "12338af0-0e69-4776-bea7-57ae8d297424")
-
 ENCRYPTION_USER = Role(
     "encryption-user", "Key Vault Crypto Service Encryption User", "e147488a-f6f5-4113-8e2d-b22465e65bf6"
 )
-
 CERTIFICATES_OFFICER = Role(
     "certificates-officer", "Key Vault Certificates Officer", "a4417e6f-fecd-4de8-b567-7b0420556985"
 )
-
 CERTIFICATE_USER = Role(
     "certificate-user", "Key Vault Certificate User", "db79e9a7-68ee-4b58-9aeb-b90e7c24fcba"
 )
-
 
 # Listed deployers get Key Vault Administrator. These differ from it, so that both grants can stand for a
 # moment when the list is added or removed: Azure refuses the same assignment twice.
@@ -187,13 +174,9 @@ def _access(
 
 
 _KEY, _SECRET, _CERTIFICATE = ObjectKind
-
 _GET_SECRET = "secrets/getSecret/action"
-
 _SET_SECRET = "secrets/setSecret/action"
-
 _READ_SECRET = _access("may-read", SECRETS_USER, _SECRET, _GET_SECRET, Permissions.of(secrets=["get"]))
-
 
 ADMINISTER_VAULT = _access(
     "may-administer",
@@ -210,30 +193,19 @@ MANAGE_SECRETS = _access(
 READ_SECRETS = _access("may-read", SECRETS_USER, None, _GET_SECRET, PRESETS["secretsUser"])
 
 
-WRAP_KEY = _access("may-wrap", ENCRYPTION_USER, _KEY, "keys/read keys/wrap/action keys/unwrap/action", _WRAP)
+def _using_key(purpose: str, role: Role, *operations: str) -> Access:
+    """Reading a key, and `operations` as an access policy spells them."""
+    actions = " ".join(f"keys/{each.removesuffix('Key')}/action" for each in operations)
+    return _access(purpose, role, _KEY, f"keys/read {actions}", Permissions.of(keys=["get", *operations]))
 
+
+WRAP_KEY = _using_key("may-wrap", ENCRYPTION_USER, "wrapKey", "unwrapKey")
 
 _ACCESS: Mapping[tuple[ObjectKind, Intent], tuple[Access, ...]] = {
-    (_KEY, Intent.READ): (_access("may-read", READER, _KEY, "keys/read", Permissions.of(keys=["get"])),),
+    (_KEY, Intent.READ): (_using_key("may-read", READER),),
     (_KEY, Intent.WRAP): (WRAP_KEY,),
-    (_KEY, Intent.DECRYPT): (
-        _access(
-            "may-decrypt",
-            CRYPTO_USER,
-            _KEY,
-            "keys/read keys/encrypt/action keys/decrypt/action",
-            Permissions.of(keys=["get", "encrypt", "decrypt"]),
-        ),
-    ),
-    (_KEY, Intent.SIGN): (
-        _access(
-            "may-sign",
-            CRYPTO_USER,
-            _KEY,
-            "keys/read keys/sign/action keys/verify/action",
-            Permissions.of(keys=["get", "sign", "verify"]),
-        ),
-    ),
+    (_KEY, Intent.DECRYPT): (_using_key("may-decrypt", CRYPTO_USER, "encrypt", "decrypt"),),
+    (_KEY, Intent.SIGN): (_using_key("may-sign", CRYPTO_USER, "sign", "verify"),),
     (_SECRET, Intent.READ): (_READ_SECRET,),
     (_SECRET, Intent.WRITE): (
         _access("may-write", SECRETS_OFFICER, _SECRET, _SET_SECRET, Permissions.of(secrets=["get", "set"])),
@@ -295,11 +267,8 @@ class RoleUse:
 
 
 _SUBNETS = "Microsoft.Network/virtualNetworks/subnets"
-
 _BLOBS = "Microsoft.Storage/storageAccounts/blobServices/containers/blobs"
-
 _REGISTRIES = "Microsoft.ContainerRegistry/registries"
-
 
 JOIN_SUBNET = RoleUse(
     Role("network-contributor", "Network Contributor", "4d97b98b-1d4f-4787-a291-c67834d212e7"),
