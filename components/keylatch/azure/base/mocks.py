@@ -6,13 +6,17 @@ Each region has three zones, unless a test says `existing={"westus": {"zones": [
 from typing import Any
 
 from keylatch.azure.base.mock_access import Role
-from keylatch.core.azure_clouds import cloud_named
+from keylatch.core.azure_clouds import AzureCloud, cloud_named
 from keylatch.core.mocks.call import Call, Values
 
 TENANT_ID = "11111111-1111-4111-8111-111111111111"
 SUBSCRIPTION_ID = "22222222-2222-4222-8222-222222222222"
 DEPLOYER_ID = "33333333-3333-4333-8333-333333333333"
 LOCATION = "eastus2"
+
+
+def cloud(call: Call) -> AzureCloud:
+    return cloud_named(call.setting("environment") or "public")
 
 
 def tenant_id(call: Call) -> str:
@@ -94,8 +98,8 @@ ROLES = {
 
 
 def _find(call: Call) -> Values:
-    name, cloud = call.inputs["location"], cloud_named(call.setting("environment") or "public")
-    return call.find(name, {"name": name, "cloud": cloud.name, "zones": ["1", "2", "3"]})
+    name = call.inputs["location"]
+    return call.find(name, {"name": name, "cloud": cloud(call).name, "zones": ["1", "2", "3"]})
 
 
 FUNCTIONS = {

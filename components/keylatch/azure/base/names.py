@@ -50,15 +50,3 @@ VIRTUAL_NETWORK = ResourceName("network", 2, 64, *NETWORKING, separator="-")
 SUBNET = ResourceName("subnet", 1, 80, *NETWORKING)
 SECURITY_GROUP = ResourceName("security group", 1, 80, *NETWORKING, separator="-")
 SECURITY_RULE = ResourceName("security rule", 1, 80, *NETWORKING)
-STORAGE_ACCOUNT = ResourceName("storage account", 3, 24, r"[a-z0-9]+", "lower-case letters and digits")
-SHARE = ResourceName("file share", 3, 63, *LOWER_CASE)
-BLOB_CONTAINER = ResourceName("blob container", 3, 63, *LOWER_CASE)
-REGISTRY = ResourceName("registry", 5, 50, r"[A-Za-z0-9]+", "letters and digits")
-WORKSPACE = ResourceName(
-    "log workspace",
-    4,
-    63,
-    r"[A-Za-z0-9][A-Za-z0-9-]*[A-Za-z0-9]",
-    "letters, digits and inner hyphens",
-    separator="-",
-)

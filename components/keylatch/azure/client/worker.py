@@ -91,8 +91,6 @@ class AzureWorker(Worker):
 
 
 NETWORK_API = "2024-05-01"
-STORAGE_API = "2024-01-01"
-WORKSPACES_API = "2023-09-01"
 
 
 class ArmLookUp(AzureWorker):

@@ -34,7 +34,7 @@ class Workspace(Component):
     @cached_property
     def shared_key(self) -> pulumi.Output[str]:
         if not self._accepts_keys:
-            raise pulumi.RunError(
+            raise self.refusal(
                 f"The log workspace {self.pulumi_resource_name} has local authentication turned off, so logs "
                 "sent with its key would be dropped. Use another, or have its owner turn that on."
             )
@@ -100,11 +100,8 @@ class ExistingLogWorkspace(Workspace):
 
     def __init__(self, name: str, workspace_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("keylatch:azure:ExistingLogWorkspace", name, opts)
-        found = look_up(
-            FIND_WORKSPACE,
-            ById(id=plain_text(f"ExistingLogWorkspace {name!r}", workspace_id)),
-            azure_plugin(self),
-        )
+        workspace_id = plain_text(f"ExistingLogWorkspace {name!r}", workspace_id)
+        found = look_up(FIND_WORKSPACE, ById(id=workspace_id), azure_plugin(self))
         self.id = pulumi.Output.from_input(found.id)
         self.customer_id = pulumi.Output.from_input(found.customer_id)
         self._accepts_keys = found.accepts_keys

@@ -1,16 +1,18 @@
 """Fetches a workspace's key during `up`. An invoke would also run in previews, where Reader is refused."""
 
 from keylatch.azure.base.wire import ById, SharedKeyInputs, SharedKeyState
-from keylatch.azure.client.worker import WORKSPACES_API, ArmLookUp, AzureWorker
+from keylatch.azure.client.worker import ArmLookUp, AzureWorker
 from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY, FoundWorkspace
 from keylatch.provider.handler import Function, Handler
+
+_API = "2023-09-01"
 
 
 class FindWorkspace(ArmLookUp, Function[ById, FoundWorkspace]):
     type = FIND_WORKSPACE
 
     def call(self, arguments: ById) -> FoundWorkspace:
-        found = self.existing("log workspace", arguments.id, WORKSPACES_API, collection="workspaces")
+        found = self.existing("log workspace", arguments.id, _API, collection="workspaces")
         properties = found["properties"]
         return FoundWorkspace(
             id=found["id"],
@@ -25,6 +27,6 @@ class WorkspaceKey(AzureWorker, Handler[SharedKeyInputs, SharedKeyState]):
     def create(self, inputs: SharedKeyInputs) -> SharedKeyState:
         keys = self.attempt(
             "the workspace's key",
-            lambda: self.azure.arm.request("POST", f"{inputs.resource_id}/sharedKeys", WORKSPACES_API).json(),
+            lambda: self.azure.arm.request("POST", f"{inputs.resource_id}/sharedKeys", _API).json(),
         )
         return SharedKeyState(value=keys["primarySharedKey"])

@@ -4,13 +4,21 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from keylatch.azure.base.names import WORKSPACE
+from keylatch.azure.base.names import ResourceName
 from keylatch.azure.base.spec import PlacedEntry
 from keylatch.core.references import ArmId, Reference
 from keylatch.core.spec import OrOutput
 from keylatch.stack.model import Stack, entries
 from keylatch.stack.resolve import OwnEntry, resolve_azure
 
+WORKSPACE = ResourceName(
+    "log workspace",
+    4,
+    63,
+    r"[A-Za-z0-9][A-Za-z0-9-]*[A-Za-z0-9]",
+    "letters, digits and inner hyphens",
+    separator="-",
+)
 WORKSPACE_TYPE = "Microsoft.OperationalInsights/workspaces"
 
 

@@ -1,7 +1,6 @@
 """PostgreSQL flexible servers, and the plugin's steps around them."""
 
-from keylatch.azure.base.mocks import arm_resource
-from keylatch.core.azure_clouds import cloud_named
+from keylatch.azure.base.mocks import arm_resource, cloud
 from keylatch.core.mocks.call import Call, Mock, Values
 
 _TYPE = "Microsoft.DBforPostgreSQL/flexibleServers"
@@ -9,8 +8,8 @@ _TYPE = "Microsoft.DBforPostgreSQL/flexibleServers"
 
 def _server(call: Call) -> Values:
     made = arm_resource(call, _TYPE, "serverName")
-    suffix = cloud_named(call.setting("environment") or "public").postgres_suffix
-    return {**made, "state": "Ready", "fullyQualifiedDomainName": f"{made['name']}.{suffix}"}
+    host = f"{made['name']}.{cloud(call).postgres_suffix}"
+    return {**made, "state": "Ready", "fullyQualifiedDomainName": host}
 
 
 def _on_server(collection: str, name_input: str) -> Mock:

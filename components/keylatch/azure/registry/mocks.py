@@ -1,16 +1,14 @@
 """Container registries."""
 
 from keylatch.azure.base.mock_access import Role
-from keylatch.azure.base.mocks import arm_resource
-from keylatch.core.azure_clouds import cloud_named
+from keylatch.azure.base.mocks import arm_resource, cloud
 from keylatch.core.mocks.call import Call, Values, look_up
 
 _TYPE = "Microsoft.ContainerRegistry/registries"
 
 
 def _login_server(call: Call, registry_id: str) -> str:
-    suffix = cloud_named(call.setting("environment") or "public").registry_suffix
-    return f"{registry_id.rpartition('/')[2].lower()}.{suffix}"
+    return f"{registry_id.rpartition('/')[2].lower()}.{cloud(call).registry_suffix}"
 
 
 def _registry(call: Call) -> Values:

@@ -1,12 +1,7 @@
 """The `registries` section, and the existing registries that other sections name."""
 
 from keylatch.azure.identity.section import IdentitiesSection
-from keylatch.azure.registry.component import (
-    ExistingRegistry,
-    ImageRegistry,
-    Registry,
-    RegistryArgs,
-)
+from keylatch.azure.registry.component import ExistingRegistry, ImageRegistry, Registry, RegistryArgs
 from keylatch.azure.registry.spec import REGISTRIES, RegistrySettings, resolve_registry
 from keylatch.azure.resource_group.section import placed
 from keylatch.core.references import Reference

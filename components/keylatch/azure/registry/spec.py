@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from keylatch.azure.access.settings import Principal, check_principals
-from keylatch.azure.base.names import REGISTRY
+from keylatch.azure.base.names import ResourceName
 from keylatch.azure.base.spec import PlacedEntry
 from keylatch.core.references import ArmId, Reference
 from keylatch.core.spec import Items
 from keylatch.stack.model import Settings, Stack, StackContext, entries
 from keylatch.stack.resolve import OwnEntry, resolve_azure
 
+REGISTRY = ResourceName("registry", 5, 50, r"[A-Za-z0-9]+", "letters and digits")
 REGISTRY_TYPE = "Microsoft.ContainerRegistry/registries"
 
 

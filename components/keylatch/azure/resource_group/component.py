@@ -7,6 +7,7 @@ from pulumi_azure_native import resources
 
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.spec import check_azure_tags
+from keylatch.azure.resource_group.facts import GROUP
 from keylatch.azure.resource_group.spec import ResourceGroupSpec
 from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
@@ -17,8 +18,6 @@ from keylatch.core.names import AUTO_NAME_SUFFIX
 from keylatch.core.references import ArmId
 from keylatch.core.spec import OrOutput, Tags
 from keylatch.core.validation import ValidationContext
-
-_GROUP = "azure-native:resources:ResourceGroup"
 
 
 class ResourceGroupArgs(ResourceGroupSpec, ComponentArgs):
@@ -59,7 +58,7 @@ class ResourceGroup(Component):
         name = self.pulumi_resource_name
         # An existing group is in state only as this component's output.
         used_id = self._deployed.outputs.get("id") if self._deployed else None
-        deployed_id = self.deployed_id(f"{name}-", _GROUP) or used_id
+        deployed_id = self.deployed_id(f"{name}-", GROUP) or used_id
         if args.existing is None:
             self._create(name, args, deployed_id)
         else:
@@ -112,7 +111,7 @@ class ResourceGroup(Component):
             opts=pulumi.InvokeOutputOptions(parent=self),
         )
 
-        groups = (each for each in self._review.state if each.type == _GROUP)
+        groups = (each for each in self._review.state if each.type == GROUP)
         made_here = {each.id.lower() for each in groups if each.parent_type == self.pulumi_resource_type}
 
         def usable(both: list[Any]) -> Any:

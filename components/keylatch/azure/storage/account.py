@@ -148,7 +148,8 @@ class ExistingStorage(StorageAccount):
     def container(self, name: str) -> BlobContainer:
         name = plain_text(f"A container of {self.entry}", name, what="name")
         if name not in self._containers:
-            self._containers[name] = _ExistingContainer(self, name)
+            self._containers[name] = BlobContainer(self, name)
+            self._containers[name]._set_outputs(name, external_grants=self.args.external_grants)
         return self._containers[name]
 
     def reach(
@@ -181,9 +182,3 @@ class ExistingStorage(StorageAccount):
                 f"{cause} {first} the Microsoft.Storage service endpoint. Once that is deployed, have the "
                 "account's owner admit the subnet, and then mount the share."
             )
-
-
-class _ExistingContainer(BlobContainer):
-    def __init__(self, account: ExistingStorage, name: str) -> None:
-        super().__init__(account, name)
-        self._set_outputs(name, external_grants=account.args.external_grants)

@@ -2,7 +2,7 @@
 
 from keylatch.azure.base.wire import ById, SharedKeyInputs
 from keylatch.azure.client.arm import Json
-from keylatch.azure.client.worker import STORAGE_API, ArmLookUp, AzureWorker
+from keylatch.azure.client.worker import ArmLookUp, AzureWorker
 from keylatch.azure.storage.wire import (
     FIND_FILE_SHARE,
     FIND_STORAGE_ACCOUNT,
@@ -13,6 +13,7 @@ from keylatch.azure.storage.wire import (
 )
 from keylatch.provider.handler import Function, Handler
 
+_API = "2024-01-01"
 _KEY = "key1"
 
 
@@ -20,7 +21,7 @@ class FindStorageAccount(ArmLookUp, Function[ById, FoundStorageAccount]):
     type = FIND_STORAGE_ACCOUNT
 
     def call(self, arguments: ById) -> FoundStorageAccount:
-        found = self.existing("storage account", arguments.id, STORAGE_API, collection="storageAccounts")
+        found = self.existing("storage account", arguments.id, _API, collection="storageAccounts")
         properties = found["properties"]
         # With public access off, ARM still shows the rules, and none of them counts.
         is_closed = properties.get("publicNetworkAccess") == "Disabled"
@@ -43,7 +44,7 @@ class FindFileShare(ArmLookUp, Function[ById, FoundFileShare]):
     type = FIND_FILE_SHARE
 
     def call(self, arguments: ById) -> FoundFileShare:
-        share = self.existing("file share", arguments.id, STORAGE_API, collection="shares")
+        share = self.existing("file share", arguments.id, _API, collection="shares")
         return FoundFileShare(protocol=share["properties"].get("enabledProtocols") or "SMB")
 
 
@@ -61,11 +62,11 @@ class StorageAccountKey(AzureWorker, Handler[SharedKeyInputs, StorageAccountKeyS
     def _fetch(self, account_id: str) -> StorageAccountKeyState:
         # Read first, so that a key regenerated between the two calls shows as drift.
         created = self._created(account_id)
-        keys = self.azure.arm.request("POST", f"{account_id}/listKeys", STORAGE_API).json()["keys"]
+        keys = self.azure.arm.request("POST", f"{account_id}/listKeys", _API).json()["keys"]
         value = next(key["value"] for key in keys if key["keyName"] == _KEY)
         return StorageAccountKeyState(value=value, created=created)
 
     def _created(self, account_id: str) -> str:
         """Empty for an old account whose key was never regenerated."""
-        times = self.azure.arm.get(account_id, STORAGE_API)["properties"].get("keyCreationTime") or {}
+        times = self.azure.arm.get(account_id, _API)["properties"].get("keyCreationTime") or {}
         return str(times.get(_KEY) or "")

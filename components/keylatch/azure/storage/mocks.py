@@ -1,8 +1,7 @@
 """Storage accounts, file shares and blob containers."""
 
 from keylatch.azure.base.mock_access import Role
-from keylatch.azure.base.mocks import arm_resource, group_id
-from keylatch.core.azure_clouds import cloud_named
+from keylatch.azure.base.mocks import arm_resource, cloud, group_id
 from keylatch.core.mocks.call import Call, Values, look_up
 
 _TYPE = "Microsoft.Storage/storageAccounts"
@@ -11,7 +10,7 @@ _CREATED = "2026-01-01T00:00:00.0000000Z"
 
 
 def _blob_endpoint(call: Call, account: str) -> str:
-    return f"https://{account}.blob.{cloud_named(call.setting('environment') or 'public').storage_suffix}/"
+    return f"https://{account}.blob.{cloud(call).storage_suffix}/"
 
 
 def _account(call: Call) -> Values:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from keylatch.azure.access.needs import ImplicitIdentity, VaultNeed
 from keylatch.azure.access.settings import Principal, check_principals
-from keylatch.azure.base.names import BLOB_CONTAINER, SHARE, STORAGE_ACCOUNT
+from keylatch.azure.base.names import LOWER_CASE, ResourceName
 from keylatch.azure.base.spec import PlacedEntry
 from keylatch.azure.network.needs import SubnetNeed
 from keylatch.azure.vault.encryption_keys import KeyNeeds
@@ -28,6 +28,9 @@ from keylatch.stack.resolve import own_entry
 
 Redundancy = Literal["LRS", "ZRS", "GRS", "GZRS", "RAGRS", "RAGZRS"]
 
+STORAGE_ACCOUNT = ResourceName("storage account", 3, 24, r"[a-z0-9]+", "lower-case letters and digits")
+SHARE = ResourceName("file share", 3, 63, *LOWER_CASE)
+BLOB_CONTAINER = ResourceName("blob container", 3, 63, *LOWER_CASE)
 STORAGE_KEY_NEEDS = KeyNeeds("Storage", follows_rotation=True)
 SHARE_TYPE = "Microsoft.Storage/storageAccounts/fileServices/shares"
 

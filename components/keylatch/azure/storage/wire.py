@@ -1,7 +1,5 @@
 """The properties of the look-ups of accounts and shares, and of an account's key."""
 
-from pydantic import Field
-
 from keylatch.azure.base.wire import ById, SharedKeyInputs, SharedKeyState
 from keylatch.core.wire import FunctionType, Properties, ResourceType
 
@@ -15,7 +13,7 @@ class FoundStorageAccount(Properties):
     accepts_keys: bool
     location: str = ""
     open_to_all_networks: bool = True
-    admitted_subnets: list[str] = Field(default_factory=list)
+    admitted_subnets: list[str] = []
     admits_addresses: bool = False
     has_private_endpoints: bool = False
 
