@@ -1,12 +1,15 @@
 import json
 import shlex
 import subprocess
+from typing import get_args
 
 import pytest
 import yaml
 
-from keylatch.cli.bootstrap.github import Repository
+from keylatch.azure.storage.spec import Redundancy
+from keylatch.cli.bootstrap import github
 from keylatch.cli.bootstrap.workspace import Workspace
+from keylatch.cli.commands.bootstrap import command
 from keylatch.cli.rehearsal.pacing import plugin_settings
 from keylatch.core.errors import Failure
 from keylatch_sandbox.azure import tokens
@@ -84,7 +87,9 @@ def azure_writes(sandbox):
     ],
 )
 def test_a_repository_is_taken_as_people_copy_it(typed, subject, name):
-    assert (Repository.parse(typed).subject("dev"), Repository.parse(typed).name) == (subject, name)
+    repository = github.repository(typed)
+    assert github.subjects(repository, "dev")["deployer"] == [subject]
+    assert github.without_ids(repository) == name
 
 
 @pytest.mark.parametrize(
@@ -224,3 +229,8 @@ def test_a_government_bootstrap_with_aws_resumes_and_shares_the_oidc_provider(
     prod = keylatch(sandbox, "bootstrap", "-s", "prod", "--repo", "acme/infra", "-y", "--json", cwd=other)
     assert json.loads(prod.stdout)["variables"]["prod"]["AWS_ROLE_ARN"] != variables["dev"]["AWS_ROLE_ARN"]
     assert len(iam.list_open_id_connect_providers()["OpenIDConnectProviderList"]) == 1
+
+
+def test_the_command_offers_every_redundancy():
+    [option] = [each for each in command.params if each.name == "redundancy"]
+    assert tuple(option.type.choices) == get_args(Redundancy)

@@ -10,6 +10,7 @@ from tests.support.clients import Clients
 from tests.support.commands import keylatch
 from tests.support.engine import write_project
 from tests.support.estate import add_vault
+from tests.support.postgres import with_server
 
 URN = "urn:pulumi:dev::platform::"
 ROOT = {
@@ -91,3 +92,14 @@ def test_a_renamed_stack_finds_its_leftovers_by_its_first_name(doctor, sandbox):
     config = {"platform:vaults": {"app": {}}}
     assert doctor(stray, config, ROOT) == []
     assert doctor(stray, config, ROOT, history("platform/first")) == ["warning"]
+
+
+def test_a_renamed_database_is_not_held_to_the_region_s_offer_for_new_ones(doctor):
+    config = with_server() | {"azure-native:location": "South Central US"}
+    token, renamed = "azure-native:dbforpostgresql:Server", history()
+    server = {"urn": f"{URN}{token}::first", "type": token, "id": "its id"}
+    entry = {"kind": "keylatch:azure:Postgres", "prefix": "", "name": "first", "entry": "main"}
+    renamed["outputs"]["entries"] = [entry | {"names": ["first", "main"]}]
+
+    assert doctor("PostgreSQL servers", config, history(), server) == ["problem"]
+    assert doctor("PostgreSQL servers", config, renamed, server) == []

@@ -12,7 +12,7 @@ from keylatch.cli.rehearsal import sandboxed_command
 from keylatch.cli.rehearsal.display import timeline
 from keylatch.cli.rehearsal.engine import Run, Step
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.cli.rehearsal.project import Project
+from keylatch.cli.rehearsal.project import copy_project
 from keylatch.cli.rehearsal.rehearsal import Report
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
@@ -96,7 +96,7 @@ def test_the_copy_finds_a_policy_outside_the_project(tmp_path):
 def test_a_stack_file_past_the_limits_is_left_for_the_command_to_report(tmp_path):
     (tmp_path / "Pulumi.dev.yaml").write_text("config:\n  a: " + "[" * 5000 + "]" * 5000)
     (tmp_path / "Pulumi.prod.yaml").write_text("config:\n  aws:region: eu-west-1\n")
-    project = Project(ProjectFile.at_or_default(tmp_path))
+    project = ProjectFile.at_or_default(tmp_path)
     assert sandboxed_command._configs(project, "dev") == [{"aws:region": "eu-west-1"}]
 
 
@@ -144,7 +144,7 @@ def test_the_copy_has_neither_the_backend_nor_the_history_nor_other_sandboxes(tm
         (tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "project" / name).write_text(text)
 
-    Project(ProjectFile.at(tmp_path / "project")).copy_to(tmp_path / "copy")
+    copy_project(ProjectFile.at(tmp_path / "project"), tmp_path / "copy")
 
     assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == [".venv", "Pulumi.yaml", "policies"]
     assert sorted(ProjectFile.at(tmp_path / "copy").content) == ["name", "plugins", "runtime"]

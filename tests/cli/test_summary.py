@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from keylatch.azure.roles import SECRETS_USER
 from keylatch.cli.main import main
-from keylatch.cli.summary.preview import UNKNOWN
+from keylatch.core.engine_formats import UNKNOWN
 from keylatch.core.wire import WILL_REMOVE
 from tests.support.previews import printed, section, step, summary, urn
 from tests.support.stack_files import PLACES

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from keylatch.cli.main import main
 from keylatch.cli.summary import preview
 from keylatch.cli.summary.comment import MAX_BYTES, summarise
+from keylatch.core.engine_formats import UNKNOWN
 from keylatch.core.errors import Refusal
 from tests.support.previews import printed, step, summary, urn
 
@@ -126,7 +127,7 @@ def test_a_name_is_only_ever_code(text):
     assert structure(f"{text}x") == structure("plain")
 
 
-WORDS = st.sampled_from(["", "*", "Deny", "app", preview.UNKNOWN, "[secret]", "\ud800"])
+WORDS = st.sampled_from(["", "*", "Deny", "app", UNKNOWN, "[secret]", "\ud800"])
 FIELDS = st.sampled_from(
     [
         *("policy", "permissions", "secrets", "operations", "constraints", "scope", "roleDefinitionId"),

@@ -2,11 +2,14 @@
 
 import logging
 import os
+from functools import cached_property
 
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
+from keylatch.azure.client.arm import RESOURCES_API, Json
 from keylatch.azure.client.errors import Rejection
+from keylatch.azure.client.sign_in import Caller
 from keylatch.azure.client.wire import AzureSelectors
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.cli.calls import Calls
@@ -35,6 +38,18 @@ class AzureCalls(Calls, AzureWorker):
         if chosen := self.azure.sign_in.subscription_id:
             return chosen
         raise Failure("No subscription is chosen. Set ARM_SUBSCRIPTION_ID or `azure-native:subscriptionId`.")
+
+    @cached_property
+    def caller(self) -> Caller:
+        return self.attempt("a token", lambda: self.azure.sign_in.caller())
+
+    def find_resource(self, goal: str, path: str, api_version: str = RESOURCES_API) -> Json | None:
+        return self.attempt(goal, lambda: self.azure.arm.find(path, api_version))
+
+    def list_resources(
+        self, goal: str, path: str, api_version: str = RESOURCES_API, *, query: dict[str, str] | None = None
+    ) -> list[Json]:
+        return self.attempt(goal, lambda: [*self.azure.arm.each(path, api_version, query)])
 
     def interpret_rejection(self, rejection: Rejection) -> NotYet:
         try:

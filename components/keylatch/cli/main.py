@@ -6,7 +6,6 @@ import pkgutil
 import click
 
 from keylatch.cli import commands
-from keylatch.cli.stack_options import complete_stack_names
 from keylatch.core import names
 from keylatch.core.errors import Failure, Refusal
 
@@ -25,7 +24,6 @@ class _Commands(click.Group):
             return None
         module = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
-        complete_stack_names(command)
         return command
 
     def resolve_command(

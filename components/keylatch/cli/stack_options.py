@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from click.shell_completion import CompletionItem
-from click.types import StringParamType
 
 from keylatch.core.errors import Refusal
 
@@ -22,6 +20,17 @@ folder_option = click.option(
 )
 
 
+def stack_names(context: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
+    """What a shell offers for `--stack`."""
+    from keylatch.stack.stack_file import ProjectFile
+
+    try:
+        stacks = ProjectFile.at(context.params.get("folder") or Path.cwd()).stack_files
+    except Refusal:
+        return []
+    return [stack for stack in sorted(stacks) if stack.startswith(incomplete)]
+
+
 def stack_options(*, required: bool = True) -> Callable[[CommandT], CommandT]:
     """Adds the arguments `stack` and `folder`, spelt as Pulumi spells them."""
     stack = click.option(
@@ -30,27 +39,7 @@ def stack_options(*, required: bool = True) -> Callable[[CommandT], CommandT]:
         required=required,
         envvar="PULUMI_STACK",
         show_envvar=True,
+        shell_complete=stack_names,
         help="The stack: dev means Pulumi.dev.yaml.",
     )
     return lambda command: stack(folder_option(command))
-
-
-class _StackName(StringParamType):
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        from keylatch.stack.stack_file import ProjectFile
-
-        try:
-            stacks = ProjectFile.at(Path.cwd()).stack_files
-        except Refusal:
-            return []
-        return [CompletionItem(stack) for stack in sorted(stacks) if stack.startswith(incomplete)]
-
-
-def complete_stack_names(command: click.Command) -> None:
-    for parameter in command.params:
-        if "--stack" in parameter.opts and parameter.type is click.STRING:
-            parameter.type = _StackName()
-    for inner in command.commands.values() if isinstance(command, click.Group) else ():
-        complete_stack_names(inner)

@@ -3,13 +3,11 @@
 import io
 import re
 import zipfile
-from dataclasses import dataclass
 
 from azure.core import PipelineClient
 from azure.core.exceptions import AzureError, ServiceRequestError
 from azure.core.rest import HttpRequest, HttpResponse
 
-from keylatch.azure.client.arm import Arm, Json
 from keylatch.azure.client.sign_in import CLIENT_OPTIONS
 from keylatch.cli.azure_calls import AzureCalls
 from keylatch.core.errors import Failure
@@ -21,51 +19,25 @@ _API = "2024-05-01"
 _PROFILES = ("azurevpn/azurevpnconfig.xml", "azurevpn/azurevpnconfig_aad.xml")
 
 
-@dataclass(frozen=True)
-class Pending:
-    location: str
-
-
-class VpnProfiles:
-    def __init__(self, arm: Arm) -> None:
-        self._arm = arm
-
-    def gateway(self, gateway_id: str) -> Json | None:
-        return self._arm.find(gateway_id, _API)
-
-    def generate(self, gateway_id: str) -> str | Pending:
-        """The package's URL, which is as secret as the profile."""
-        body = {"authenticationMethod": "EAPTLS"}
-        response = self._arm.request("POST", f"{gateway_id}/generatevpnprofile", _API, body)
-        return Pending(response.headers["Location"]) if response.status_code == 202 else _url_in(response)
-
-    def follow(self, pending: Pending) -> str | Pending:
-        response = self._arm.request("GET", pending.location, None)
-        return pending if response.status_code == 202 else _url_in(response)
-
-
 class ProfileCalls(AzureCalls):
     def profile_of(self, gateway_id: ArmId) -> bytes:
-        profiles = VpnProfiles(self.azure.arm)
-        self._check(profiles, gateway_id)
-        started = self.attempt("a profile", lambda: profiles.generate(str(gateway_id)))
+        self._check(gateway_id)
+        arm, path = self.azure.arm, f"{gateway_id}/generatevpnprofile"
+        body = {"authenticationMethod": "EAPTLS"}
+        started = self.attempt("a profile", lambda: arm.request("POST", path, _API, body))
 
         def generated() -> Ready[str] | NotYet:
-            answer = profiles.follow(started) if isinstance(started, Pending) else started
-            return NotYet("Azure is generating it") if isinstance(answer, Pending) else Ready(answer)
+            answer = started
+            if started.status_code == 202:
+                answer = arm.request("GET", started.headers["Location"], None)
+            return NotYet("Azure is generating it") if answer.status_code == 202 else Ready(_url_in(answer))
 
         url = self.until("a profile", generated)
 
-        def downloaded() -> Ready[bytes] | NotYet:
-            package = download(url)
-            return (
-                NotYet("it is not there yet", patience=self.patience) if package is None else Ready(package)
-            )
+        return profile_in(self.until("the profile's package", lambda: self._download(url)))
 
-        return profile_in(self.until("the profile's package", downloaded))
-
-    def _check(self, profiles: VpnProfiles, gateway_id: ArmId) -> None:
-        gateway = self.attempt("the gateway", lambda: profiles.gateway(str(gateway_id)))
+    def _check(self, gateway_id: ArmId) -> None:
+        gateway = self.find_resource("the gateway", str(gateway_id), _API)
         if gateway is None:
             raise Failure(f"There is no gateway {gateway_id}. Check the id, or run `pulumi up --refresh`.")
         properties = gateway["properties"]
@@ -79,20 +51,19 @@ class ProfileCalls(AzureCalls):
                 f"The gateway {gateway_id.name} does not use Entra sign-in, so it has no such profile."
             )
 
-
-def download(url: str) -> bytes | None:
-    """None while the package is not there. No token is sent: the URL is signed."""
-    client: PipelineClient[HttpRequest, HttpResponse]
-    try:
-        with PipelineClient(url, policies=[], **CLIENT_OPTIONS) as client:
-            response = client.send_request(HttpRequest("GET", url))
-    except AzureError as error:
-        # Its text can contain the URL's signature.
-        raise ServiceRequestError(re.sub(r"\?\S*", "", str(error))) from None
-    if response.status_code == 404:
-        return None
-    response.raise_for_status()
-    return response.content
+    def _download(self, url: str) -> Ready[bytes] | NotYet:
+        """No token is sent: the URL is signed, and so is as secret as the profile."""
+        client: PipelineClient[HttpRequest, HttpResponse]
+        try:
+            with PipelineClient(url, policies=[], **CLIENT_OPTIONS) as client:
+                response = client.send_request(HttpRequest("GET", url))
+        except AzureError as error:
+            # Its text can contain the URL's signature.
+            raise ServiceRequestError(re.sub(r"\?\S*", "", str(error))) from None
+        if response.status_code == 404:
+            return NotYet("it is not there yet", patience=self.patience)
+        response.raise_for_status()
+        return Ready(response.content)
 
 
 def profile_in(package: bytes) -> bytes:

@@ -1,7 +1,6 @@
 """What GitHub Actions says about a job in its OIDC token, and the environments that the workflows use."""
 
 import re
-from dataclasses import dataclass
 
 from keylatch.core.errors import Refusal
 from keylatch.core.names import shown
@@ -12,33 +11,27 @@ AWS_AUDIENCE = "sts.amazonaws.com"
 _REPOSITORY = re.compile(r"[\w-]{1,39}(@\d+)?/[\w.-]{1,100}(?(1)@\d+)", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Repository:
-    in_tokens: str
-    """`OWNER/NAME`, or `OWNER@ID/NAME@ID` for one that was created or renamed since 15 July 2026."""
+def repository(typed: str) -> str:
+    """As in tokens: `OWNER/NAME`, or `OWNER@ID/NAME@ID` if it was created or renamed since 15 July 2026."""
+    text = typed.removeprefix("repo:").removeprefix("https://github.com/")
+    text = text.removesuffix("/").removesuffix(".git")
+    if not _REPOSITORY.fullmatch(text):
+        # Not echoed if it is a URL, which may contain a token.
+        subject = "This URL" if "://" in text else shown(typed)
+        raise Refusal(f"{subject} is not a valid GitHub repository. Write OWNER/NAME, or OWNER@ID/NAME@ID.")
+    return text
 
-    @classmethod
-    def parse(cls, typed: str) -> "Repository":
-        text = (
-            typed.removeprefix("repo:")
-            .removeprefix("https://github.com/")
-            .removesuffix("/")
-            .removesuffix(".git")
-        )
-        if not _REPOSITORY.fullmatch(text):
-            # Not echoed if it is a URL, which may contain a token.
-            subject = "This URL" if "://" in text else shown(typed)
-            raise Refusal(
-                f"{subject} is not a valid GitHub repository. Write OWNER/NAME, or OWNER@ID/NAME@ID."
-            )
-        return cls(text)
 
-    @property
-    def name(self) -> str:
-        return re.sub(r"@\d+", "", self.in_tokens)
+def without_ids(repository: str) -> str:
+    return re.sub(r"@\d+", "", repository)
 
-    def subject(self, environment: str) -> str:
-        return f"repo:{self.in_tokens}:environment:{environment}"
+
+def subjects(repository: str, stack: str) -> dict[str, list[str]]:
+    """What each identity trusts. Both clouds compare these exactly, letter case included."""
+    return {
+        role: [f"repo:{repository}:environment:{name}" for name in names]
+        for role, names in environments(stack).items()
+    }
 
 
 def environments(stack: str) -> dict[str, tuple[str, ...]]:

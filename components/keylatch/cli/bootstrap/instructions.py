@@ -108,19 +108,19 @@ class Instructions:
             yield f"#     - {{principal: {{id: {previewer}, type: ServicePrincipal}}, preset: reader}}"
 
     def _set_variables(self) -> Iterator[str]:
-        repository, variables = github.Repository(self.result.plan.repository), self.variables()
+        repository, variables = github.without_ids(self.result.plan.repository), self.variables()
         deploy, _, drift = variables
         yield _comment(
-            f"3. In the settings of {repository.name}, create the environments {', '.join(variables)}. Limit "
+            f"3. In the settings of {repository}, create the environments {', '.join(variables)}. Limit "
             f"{deploy} and {drift} to the default branch first: "
             f"any job in {deploy} can do anything in the subscription."
         )
-        if repository.name == repository.in_tokens:
+        if repository == self.result.plan.repository:
             yield _comment(
                 "If this prints ids after the names, run bootstrap again with its answer as --repo:"
             )
-            yield f"#   gh api repos/{repository.name}/actions/oidc/customization/sub --jq .sub_claim_prefix"
-        gh = ("gh", "variable", "set", "--repo", repository.name)
+            yield f"#   gh api repos/{repository}/actions/oidc/customization/sub --jq .sub_claim_prefix"
+        gh = ("gh", "variable", "set", "--repo", repository)
         for environment, values in variables.items():
             for name, value in values.items():
                 yield shlex.join([*gh, "--env", environment, name, "--body", value])

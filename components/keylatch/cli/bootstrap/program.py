@@ -6,79 +6,57 @@ Builds, in a resource group of its own:
 - a vault with the key that encrypts the stack's secrets.
 """
 
-from collections.abc import Mapping, Sequence
-
 import pulumi
+from pulumi_azure_native import managedidentity
 
-from keylatch.azure.access.principal import Principal
-from keylatch.azure.resource_group.component import ResourceGroup, ResourceGroupArgs
-from keylatch.azure.storage.component import BlobContainerArgs, Storage, StorageArgs
-from keylatch.azure.vault.args import KeyVaultArgs
-from keylatch.azure.vault.component import KeyVault
-from keylatch.azure.vault.object_args import KeyArgs
+from keylatch import azure
+from keylatch.azure.access.grants import ScopeGrants
+from keylatch.azure.base.provider import azure_plugin
 from keylatch.cli.bootstrap import github, rights
-from keylatch.cli.bootstrap.pipeline_identity import PipelineIdentity, PipelineIdentityArgs
 from keylatch.cli.bootstrap.plan import OWN_CONTAINER, STATE_CONTAINER, Plan
 from keylatch.core.azure_clouds import cloud_named
-from keylatch.core.ownership import STACK_TAG
+from keylatch.core.component import Component
 
 
 def deploy() -> None:
     plan = Plan.model_validate_json(pulumi.Config().require("plan"))
-    tags = {**plan.tags, STACK_TAG: f"{pulumi.get_project()}/{pulumi.get_stack()}"}
     kept = pulumi.ResourceOptions(protect=True)
-    people = [Principal.of(object_id, kind) for object_id, kind in plan.people.items()]
-    repository = github.Repository(plan.repository)
-    subjects = {
-        role: [*map(repository.subject, names)]
-        for role, names in github.environments(pulumi.get_stack()).items()
-    }
+    people = [azure.Principal.of(object_id, kind) for object_id, kind in plan.people.items()]
+    subjects = github.subjects(plan.repository, pulumi.get_stack())
 
-    group = ResourceGroup(
-        "bootstrap", ResourceGroupArgs(name=plan.resource_group, location=plan.location, tags=tags), kept
+    group = azure.ResourceGroup(
+        "bootstrap", name=plan.resource_group, location=plan.location, tags=plan.tags, opts=kept
     )
-    identities = {
-        role: PipelineIdentity(
-            role,
-            PipelineIdentityArgs(
-                resource_group=group,
-                subjects=subjects[role],
-                audience=cloud_named(plan.cloud).exchange_audience,
-                on_subscription=rights.ON_SUBSCRIPTION[role],
-                tags=tags,
-            ),
-        )
-        for role in subjects
-    }
-    state = BlobContainerArgs(writers=[*people, identities["deployer"]], readers=[identities["previewer"]])
-    storage = Storage(
+    identities = {role: PipelineIdentity(role, group, subjects[role], plan) for role in subjects}
+    state = azure.BlobContainerArgs(
+        writers=[*people, identities["deployer"]], readers=[identities["previewer"]]
+    )
+    storage = azure.Storage(
         "state",
-        StorageArgs(
-            resource_group=group,
-            redundancy=plan.redundancy,
-            entra_only=True,
-            versioning=True,
-            soft_delete_days=30,
-            containers={STATE_CONTAINER: state, OWN_CONTAINER: BlobContainerArgs(writers=people)},
-            tags=tags,
-        ),
-        kept,
+        resource_group=group,
+        redundancy=plan.redundancy,
+        entra_only=True,
+        versioning=True,
+        soft_delete_days=30,
+        containers={STATE_CONTAINER: state, OWN_CONTAINER: azure.BlobContainerArgs(writers=people)},
+        tags=plan.tags,
+        opts=kept,
     )
-    keys = {"stack-secrets": KeyArgs(operations=("encrypt", "decrypt"))}
-    vault = KeyVault(
-        "pulumi", KeyVaultArgs(resource_group=group, deployers=people, keys=keys, tags=tags), kept
+    keys = {"stack-secrets": azure.KeyArgs(operations=("encrypt", "decrypt"))}
+    vault = azure.KeyVault(
+        "pulumi", resource_group=group, deployers=people, keys=keys, tags=plan.tags, opts=kept
     )
     key = vault.key("stack-secrets")
     for identity in identities.values():
         key.grant_decrypt(identity)
 
-    roles = _aws_roles(plan, subjects, tags) if plan.uses_aws else {}
+    arns: dict[str, pulumi.Output[str]] = {}
+    if plan.uses_aws:
+        from keylatch.cli.bootstrap.aws_roles import pipeline_roles
+
+        arns = pipeline_roles(plan, subjects)
     pipelines = {
-        role: {
-            "clientId": each.client_id,
-            "principalId": each.principal.object_id,
-            "roleArn": roles.get(role),
-        }
+        role: {"clientId": each.client_id, "principalId": each.principal.object_id, "roleArn": arns.get(role)}
         for role, each in identities.items()
     }
     pulumi.export(
@@ -87,32 +65,33 @@ def deploy() -> None:
     )
 
 
-def _aws_roles(
-    plan: Plan, subjects: Mapping[str, Sequence[str]], tags: Mapping[str, str]
-) -> dict[str, pulumi.Output[str]]:
-    from pulumi_aws import iam
+class PipelineIdentity(Component):
+    """A managed identity that jobs of GitHub Actions sign in as, and its roles on the subscription."""
 
-    from keylatch.aws.base.component import auto_nameable
-    from keylatch.cli.bootstrap.pipeline_role import PipelineRole, PipelineRoleArgs
+    def __init__(self, name: str, group: azure.ResourceGroup, subjects: list[str], plan: Plan) -> None:
+        super().__init__("keylatch:azure:PipelineIdentity", name, None)
+        identity = azure.ManagedIdentity(
+            name, resource_group=group, tags=plan.tags, opts=self.child_options()
+        )
+        self.principal, self.client_id = identity.principal, identity.client_id
 
-    # An account has one provider for GitHub, which other stacks' roles may come to trust.
-    provider_arn: pulumi.Input[str] = plan.github_provider or (
-        iam.OpenIdConnectProvider(
-            "github",
-            url=github.ISSUER,
-            client_id_lists=[github.AWS_AUDIENCE],
-            tags=tags,
-            opts=pulumi.ResourceOptions(retain_on_delete=True),
-        ).arn
-    )
-    # IAM takes 64 characters, of which the role and Pulumi's suffix need 18.
-    prefix = auto_nameable(plan.resource_group.removesuffix("-bootstrap"))[:46]
-    return {
-        role: PipelineRole(
-            f"{prefix}-{role}",
-            PipelineRoleArgs(
-                provider_arn=provider_arn, subjects=trusted, statements=rights.IN_AWS[role], tags=tags
-            ),
-        ).arn
-        for role, trusted in subjects.items()
-    }
+        # Azure rejects parallel writes to one identity's credentials.
+        written: list[pulumi.Resource] = []
+        for number, subject in enumerate(subjects, 1):
+            credential = managedidentity.FederatedIdentityCredential(
+                f"{name}/github-{number}",
+                federated_identity_credential_resource_name=f"github-{number}",
+                resource_group_name=group.name,
+                resource_name_=identity.name,
+                issuer=github.ISSUER,
+                subject=subject,
+                audiences=[cloud_named(plan.cloud).exchange_audience],
+                opts=self.child_options(*written),
+            )
+            written.append(credential)
+
+        subscription = pulumi.Output.concat("/subscriptions/", azure_plugin(self).selector("subscription_id"))
+        grants = ScopeGrants(self, subscription)
+        for use in rights.ON_SUBSCRIPTION[name]:
+            grants.grant(identity, use)
+        self.register_outputs({"clientId": self.client_id})

@@ -8,36 +8,23 @@ from typing import Any
 from keylatch.azure.roles import READER, Role, RoleUse
 
 _GROUPS = "Microsoft.Resources/subscriptions/resourceGroups"
+_CONTRIBUTOR = Role("contributor", "Contributor", "b24988ac-6180-42a0-ab88-20f7382dd24c")
+_ROLE_ADMINISTRATOR = Role(
+    "role-administrator", "Role Based Access Control Administrator", "f58310d9-a9f6-439a-9e8d-f62e7b41a168"
+)
+_SUBSCRIPTION_READER = Role("subscription-reader", "Reader", "acdd72a7-3385-48ef-bd42-f606fba81ae7")
 
 ON_SUBSCRIPTION = {
     "deployer": (
+        RoleUse(_CONTRIBUTOR, "may-create", actions=(f"{_GROUPS}/write",)),
         RoleUse(
-            Role("contributor", "Contributor", "b24988ac-6180-42a0-ab88-20f7382dd24c"),
-            "may-create",
-            actions=(f"{_GROUPS}/write",),
-        ),
-        RoleUse(
-            Role(
-                "role-administrator",
-                "Role Based Access Control Administrator",
-                "f58310d9-a9f6-439a-9e8d-f62e7b41a168",
-            ),
-            "may-assign",
-            actions=("Microsoft.Authorization/roleAssignments/write",),
+            _ROLE_ADMINISTRATOR, "may-assign", actions=("Microsoft.Authorization/roleAssignments/write",)
         ),
     ),
     "previewer": (
-        RoleUse(
-            Role("subscription-reader", "Reader", "acdd72a7-3385-48ef-bd42-f606fba81ae7"),
-            "may-read",
-            actions=(f"{_GROUPS}/read",),
-        ),
+        RoleUse(_SUBSCRIPTION_READER, "may-read", actions=(f"{_GROUPS}/read",)),
         # A refresh lists the versions of keys, secrets and certificates. This role shows no secret's value.
-        RoleUse(
-            READER,
-            "may-list",
-            data_actions=("Microsoft.KeyVault/vaults/secrets/readMetadata/action",),
-        ),
+        RoleUse(READER, "may-list", data_actions=("Microsoft.KeyVault/vaults/secrets/readMetadata/action",)),
     ),
 }
 

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from keylatch.azure.access.settings import DEPLOYERS
-from keylatch.azure.client.arm import RESOURCES_API
 from keylatch.azure.storage.spec import Redundancy
 from keylatch.cli.aws_calls import AwsCalls
 from keylatch.cli.azure_calls import AzureCalls
@@ -29,21 +28,18 @@ _SAME_NAME = ("CLIENT_SECRET", "CLIENT_CERTIFICATE_PATH", "CLIENT_CERTIFICATE_PA
 Resources = list[dict[str, Any]]
 
 
-class Bootstrap:
+class Bootstrap(AzureCalls):
     def __init__(self, config: Config, stack_name: str) -> None:
         self._config, self._stack_name, self.stack = config, stack_name, declared_stack(config)
         self._project = f"{config.project}-bootstrap"
         self._group = names.RESOURCE_GROUP.check(f"{config.project}-{stack_name}-bootstrap")
-        self._calls = AzureCalls(config)
-        self._sign_in = self._calls.azure.sign_in
-        self.subscription_id = self._calls.subscription_id
-        self.caller = self._calls.attempt("a token", self._sign_in.caller)
-        self._group_id = f"/subscriptions/{self.subscription_id}/resourceGroups/{self._group}"
+        super().__init__(config)
+        self._cloud = self.azure.sign_in.cloud
         folder = Path(config.folder, ".keylatch", "bootstrap", self.subscription_id, stack_name)
         self._workspace = Workspace(folder, self._project, stack_name, self._backend_sign_in())
 
     def run(
-        self, repository: github.Repository | None, redundancy: Redundancy | None, *, preview: bool, yes: bool
+        self, repository: str | None, redundancy: Redundancy | None, *, preview: bool, yes: bool
     ) -> Result | None:
         """None after a preview."""
         workspace = self._workspace
@@ -67,17 +63,13 @@ class Bootstrap:
 
     def _find_state(self) -> tuple[str, Resources]:
         """The local state of an unfinished first run, or else the state in the storage account."""
-        workspace, arm = self._workspace, self._calls.azure.arm
+        workspace = self._workspace
+        group_id = f"/subscriptions/{self.subscription_id}/resourceGroups/{self._group}"
         local = workspace.resources(workspace.local_backend)
-        if local or not self._calls.attempt(
-            "the resource group", lambda: arm.find(self._group_id, RESOURCES_API)
-        ):
+        if local or not self.find_resource("the resource group", group_id):
             return workspace.local_backend, local
         query = {"$filter": "resourceType eq 'Microsoft.Storage/storageAccounts'"}
-        accounts = self._calls.attempt(
-            "the storage", lambda: [*arm.each(f"{self._group_id}/resources", RESOURCES_API, query)]
-        )
-        for account in accounts:
+        for account in self.list_resources("the storage", f"{group_id}/resources", query=query):
             backend = self._backend_in(account["name"])
             try:
                 if resources := workspace.resources(backend):
@@ -90,22 +82,18 @@ class Bootstrap:
                     f"{{id: {self.caller.object_id}, type: {self.caller.type}}} to "
                     f"`{self._config.project}:deployers`, and have them run this again."
                 ) from None
-        removal = shlex.join(
-            ["az", "group", "delete", "--subscription", self.subscription_id, "--name", self._group]
-        )
+        removal = ["az", "group", "delete", "--subscription", self.subscription_id, "--name", self._group]
         raise Failure(
             f"The resource group {self._group} exists, and holds no state of a finished bootstrap. Run this "
             "again in the folder where it began. "
-            f"If that folder is lost, and no stack uses the group: {removal}"
+            f"If that folder is lost, and no stack uses the group: {shlex.join(removal)}"
         )
 
-    def _plan(
-        self, resources: Resources, repository: github.Repository | None, redundancy: Redundancy | None
-    ) -> Plan:
+    def _plan(self, resources: Resources, repository: str | None, redundancy: Redundancy | None) -> Plan:
         earlier = _result_in(resources)
-        if not (named := repository.in_tokens if repository else earlier and earlier.plan.repository):
+        if not (named := repository or (earlier and earlier.plan.repository)):
             raise Refusal("Name the GitHub repository whose workflows will deploy: --repo OWNER/NAME.")
-        if not (location := earlier.plan.location if earlier else self._calls.location):
+        if not (location := earlier.plan.location if earlier else self.location):
             raise Refusal(
                 "The state's storage needs an Azure location. Set `azure-native:location`, or ARM_LOCATION."
             )
@@ -116,7 +104,7 @@ class Bootstrap:
             people.pop(pipeline.principal_id, None)
         aws = AwsCalls(self._config) if "aws" in self.stack.clouds else None
         return Plan(
-            cloud=self._sign_in.cloud.name,
+            cloud=self._cloud.name,
             location=location,
             resource_group=self._group,
             redundancy=redundancy or (earlier.plan.redundancy if earlier else "LRS"),
@@ -152,25 +140,20 @@ class Bootstrap:
                 return NotYet("it does not admit you yet", "A new role can take ten minutes to reach it")
             return Ready(None)
 
-        self._calls.until("the storage to take the bootstrap's state", moved)
+        self.until("the storage to take the bootstrap's state", moved)
 
     def _backend_in(self, account: str) -> str:
-        return backend_url(self._sign_in.cloud, account, OWN_CONTAINER)
+        return backend_url(self._cloud, account, OWN_CONTAINER)
 
     def _backend_sign_in(self) -> dict[str, str]:
         variables = {
-            "AZURE_AUTHORITY_HOST": self._sign_in.cloud.login,
-            "AZURE_TENANT_ID": self.caller.tenant_id,
+            "AUTHORITY_HOST": self._cloud.login,
+            "TENANT_ID": self.caller.tenant_id,
+            "CLIENT_ID": self._config.values.get("azure-native:clientId") or os.environ.get("ARM_CLIENT_ID"),
+            "FEDERATED_TOKEN_FILE": os.environ.get("ARM_OIDC_TOKEN_FILE_PATH"),
+            **{name: os.environ.get(f"ARM_{name}") for name in _SAME_NAME},
         }
-        client_id = self._config.values.get("azure-native:clientId") or os.environ.get("ARM_CLIENT_ID")
-        for name, value in (
-            ("CLIENT_ID", client_id),
-            *((name, os.environ.get(f"ARM_{name}")) for name in _SAME_NAME),
-            ("FEDERATED_TOKEN_FILE", os.environ.get("ARM_OIDC_TOKEN_FILE_PATH")),
-        ):
-            if value:
-                variables[f"AZURE_{name}"] = value
-        return variables
+        return {f"AZURE_{name}": value for name, value in variables.items() if value}
 
 
 def _existing_github_provider(calls: AwsCalls, resources: Resources) -> str | None:

@@ -1,17 +1,17 @@
-"""`keylatch bootstrap`."""
-
 import json
 import re
 import sys
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING
 
 import click
 
-from keylatch.azure.storage.spec import Redundancy
-from keylatch.cli.bootstrap.github import Repository
+from keylatch.cli.bootstrap import github
 from keylatch.cli.stack_options import stack_options
 from keylatch.core.errors import Refusal
+
+if TYPE_CHECKING:
+    from keylatch.azure.storage.spec import Redundancy
 
 
 @click.command("bootstrap")
@@ -24,7 +24,7 @@ from keylatch.core.errors import Refusal
 )
 @click.option(
     "--redundancy",
-    type=click.Choice(get_args(Redundancy)),
+    type=click.Choice(["LRS", "ZRS", "GRS", "GZRS", "RAGRS", "RAGZRS"]),
     help="Of the storage. Default: as in the last run, at first LRS.",
 )
 @click.option("--preview", is_flag=True, help="Show what would change, and change nothing.")
@@ -36,7 +36,7 @@ def command(
     stack: str,
     folder: Path,
     repo: str | None,
-    redundancy: Redundancy | None,
+    redundancy: "Redundancy | None",
     preview: bool,
     yes: bool,
     as_json: bool,
@@ -55,7 +55,7 @@ def command(
     from keylatch.cli.bootstrap.steps import Bootstrap
     from keylatch.stack.stack_file import ProjectFile
 
-    repository, stack = Repository.parse(repo) if repo else None, stack.rpartition("/")[2]
+    repository, stack = github.repository(repo) if repo else None, stack.rpartition("/")[2]
     project = ProjectFile.at(folder)
     config = project.config_with(project.stack_file(stack))
     if not re.fullmatch(r"\w[\w.-]*", stack, re.ASCII) or stack.lower().endswith(("-preview", "-drift")):

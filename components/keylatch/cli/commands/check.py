@@ -1,10 +1,8 @@
-"""`keylatch check`."""
-
 from pathlib import Path
 
 import click
 
-from keylatch.cli.stack_options import folder_option
+from keylatch.cli.stack_options import folder_option, stack_names
 
 
 @click.command("check")
@@ -13,6 +11,7 @@ from keylatch.cli.stack_options import folder_option
     "-s",
     "stacks",
     multiple=True,
+    shell_complete=stack_names,
     help="The stack: dev means Pulumi.dev.yaml. Default: every stack.",
 )
 @folder_option

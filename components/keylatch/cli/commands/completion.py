@@ -1,5 +1,3 @@
-"""`keylatch completion`."""
-
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 

@@ -1,5 +1,3 @@
-"""`keylatch doctor`."""
-
 import json
 from collections import Counter
 from dataclasses import asdict

@@ -1,5 +1,3 @@
-"""`keylatch init`."""
-
 import re
 import shlex
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""`keylatch rehearse`."""
-
 import json
 import signal
 from pathlib import Path
@@ -7,22 +5,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from keylatch.cli.rehearsal.options import sandbox_errors, weather_of, weather_options
+from keylatch.cli.rehearsal.options import with_sandbox
 from keylatch.cli.stack_options import stack_options
 
 if TYPE_CHECKING:
-    from keylatch_sandbox.weather import Climate
+    from keylatch_sandbox.weather import Weather
 
 INTERRUPTED = 128 + signal.SIGINT
 
 
 @click.command("rehearse")
 @stack_options()
-@weather_options
+@with_sandbox
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
-def command(
-    stack: str, folder: Path, climate: "Climate", seed: int, lags: tuple[str, ...], as_json: bool
-) -> None:
+def command(stack: str, folder: Path, weather: "Weather", as_json: bool) -> None:
     """Deploy and destroy a stack in a fresh sandbox, with no cloud account.
 
     A copy of the project goes through the real Pulumi engine: preview, one up, refresh, a preview that must
@@ -34,26 +30,23 @@ def command(
       keylatch rehearse --stack prod --weather hostile --seed 7
       keylatch rehearse --stack dev --lag role=30 --json
     """
-    with sandbox_errors():
-        from keylatch.cli.rehearsal.display import Progress, timeline, verdict
-        from keylatch.cli.rehearsal.project import Project
-        from keylatch.cli.rehearsal.rehearsal import rehearse
-        from keylatch.stack.load import load_stack
-        from keylatch.stack.stack_file import ProjectFile, read_config
+    from keylatch.cli.rehearsal.display import Progress, timeline, verdict
+    from keylatch.cli.rehearsal.rehearsal import rehearse
+    from keylatch.stack.load import load_stack
+    from keylatch.stack.stack_file import ProjectFile, read_config
 
-        weather = weather_of(climate, seed, lags)
-        project = Project(ProjectFile.at(folder))
-        for warning in load_stack(read_config(folder, stack)).warnings:
-            click.echo(f"warning: {warning}", err=True)
-        click.echo(f"Rehearsing {stack} in {climate} weather, seed {seed}", err=True)
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            report = rehearse(project, stack, weather, Progress())
-        except KeyboardInterrupt:
-            click.echo("\nInterrupted. The sandbox and the copy of the project are gone.", err=True)
-            raise SystemExit(INTERRUPTED) from None
-        finally:
-            signal.signal(signal.SIGTERM, before)
+    project = ProjectFile.at(folder)
+    for warning in load_stack(read_config(folder, stack)).warnings:
+        click.echo(f"warning: {warning}", err=True)
+    click.echo(f"Rehearsing {stack} in {weather.climate} weather, seed {weather.seed}", err=True)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        report = rehearse(project, stack, weather, Progress())
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted. The sandbox and the copy of the project are gone.", err=True)
+        raise SystemExit(INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
     if as_json:
         click.echo(json.dumps(report.as_json(), indent=2))
     else:

@@ -1,15 +1,13 @@
-"""`keylatch sandbox run`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from keylatch.cli.rehearsal.options import sandbox_errors, weather_of, weather_options
+from keylatch.cli.rehearsal.options import with_sandbox
 
 if TYPE_CHECKING:
     from keylatch_sandbox.cloud import Identity
-    from keylatch_sandbox.weather import Climate
+    from keylatch_sandbox.weather import Weather
 
 
 @click.group("sandbox")
@@ -24,7 +22,7 @@ def command() -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Keep the clouds and Pulumi's state here between runs. Without it, they end with the command.",
 )
-@weather_options
+@with_sandbox
 @click.option(
     "--as",
     "identity",
@@ -34,14 +32,7 @@ def command() -> None:
     help="Who is signed in. The previewer can only read.",
 )
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
-def run(
-    folder: Path | None,
-    climate: "Climate",
-    seed: int,
-    lags: tuple[str, ...],
-    identity: "Identity",
-    words: tuple[str, ...],
-) -> None:
+def run(folder: Path | None, weather: "Weather", identity: "Identity", words: tuple[str, ...]) -> None:
     """Run a command against the sandbox, signed in, and return its exit status.
 
     Real credentials are removed from its environment. `pulumi` and the project's `python` are on its PATH.
@@ -53,8 +44,6 @@ def run(
       keylatch sandbox run --dir .sandbox --as previewer -- pulumi preview --stack dev
       keylatch sandbox run --weather calm -- bash
     """
-    with sandbox_errors():
-        from keylatch.cli.rehearsal.sandboxed_command import run_in_sandbox
+    from keylatch.cli.rehearsal.sandboxed_command import run_in_sandbox
 
-        status = run_in_sandbox(words, folder, weather_of(climate, seed, lags), identity)
-    raise SystemExit(status)
+    raise SystemExit(run_in_sandbox(words, folder, weather, identity))

@@ -1,5 +1,3 @@
-"""`keylatch schema`."""
-
 import json
 from pathlib import Path
 

@@ -1,15 +1,15 @@
-"""`keylatch secrets`."""
-
+import functools
 import json
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from keylatch.azure.vault import passwords
-from keylatch.cli.stack_options import CommandT, stack_options
+from keylatch.cli.stack_options import stack_options
 from keylatch.core.errors import Refusal
 from keylatch.core.times import parse_time
 
@@ -18,33 +18,41 @@ if TYPE_CHECKING:
     from keylatch.cli.secrets.writing import Existing
 
 
-def _vault_options(function: CommandT) -> CommandT:
-    vault = click.option(
+OpenStore = Callable[[], "SecretStore"]
+
+
+def _vault_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the argument `open_store`, which the command calls once it has checked its other input."""
+
+    @stack_options(required=False)
+    @click.option(
         "--vault",
         "-v",
         envvar="KEYLATCH_VAULT",
         show_envvar=True,
         help="With --stack, an entry of its vaults. Without, a vault's name in Azure. A URL always works.",
     )
-    return stack_options(required=False)(vault(function))
+    @functools.wraps(function)
+    def with_store(vault: str | None, stack: str | None, folder: Path, **others: Any) -> None:
+        from keylatch.cli.secrets.store import SecretStore
+
+        function(open_store=lambda: SecretStore.named(vault, stack, folder), **others)
+
+    return with_store
 
 
-def _existing_options(function: CommandT) -> CommandT:
-    overwrite = click.option("--overwrite", is_flag=True, help="Give a secret that exists a new version.")
-    keep = click.option("--keep-existing", is_flag=True, help="Leave a secret that exists as it is.")
-    return overwrite(keep(function))
+def _existing_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the argument `existing`."""
 
+    @click.option("--overwrite", is_flag=True, help="Give a secret that exists a new version.")
+    @click.option("--keep-existing", is_flag=True, help="Leave a secret that exists as it is.")
+    @functools.wraps(function)
+    def with_existing(overwrite: bool, keep_existing: bool, **others: Any) -> None:
+        if overwrite and keep_existing:
+            raise Refusal("--overwrite and --keep-existing contradict each other. Give one of them.")
+        function(existing="overwrite" if overwrite else "keep" if keep_existing else "refuse", **others)
 
-def _existing(overwrite: bool, keep_existing: bool) -> "Existing":
-    if overwrite and keep_existing:
-        raise Refusal("--overwrite and --keep-existing contradict each other. Give one of them.")
-    return "overwrite" if overwrite else "keep" if keep_existing else "refuse"
-
-
-def _store(vault: str | None, stack: str | None, folder: Path) -> "SecretStore":
-    from keylatch.cli.secrets.store import SecretStore
-
-    return SecretStore.named(vault, stack, folder)
+    return with_existing
 
 
 @click.group("secrets")
@@ -64,7 +72,7 @@ def command() -> None:
 @command.command("list")
 @_vault_options
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
-def list_(vault: str | None, stack: str | None, folder: Path, as_json: bool) -> None:
+def list_(open_store: OpenStore, as_json: bool) -> None:
     """List a vault's secrets, without reading their values.
 
     \b
@@ -73,7 +81,7 @@ def list_(vault: str | None, stack: str | None, folder: Path, as_json: bool) -> 
     """
     from keylatch.cli.secrets.listing import row, table
 
-    rows = [*map(row, _store(vault, stack, folder).listed())]
+    rows = [*map(row, open_store().listed())]
     click.echo(json.dumps(rows, indent=2) if as_json else "\n".join(table(rows)))
 
 
@@ -81,7 +89,7 @@ def list_(vault: str | None, stack: str | None, folder: Path, as_json: bool) -> 
 @click.argument("name")
 @_vault_options
 @click.option("--version", help="An earlier version's id. Default: the newest.")
-def get(name: str, vault: str | None, stack: str | None, folder: Path, version: str | None) -> None:
+def get(name: str, open_store: OpenStore, version: str | None) -> None:
     """Print a secret's value. A file or a pipe gets it exactly, with no line end added.
 
     \b
@@ -94,7 +102,7 @@ def get(name: str, vault: str | None, stack: str | None, folder: Path, version: 
     name = secret_name(name)
     if version is not None and not re.fullmatch(r"[0-9a-f]{32}", version):
         raise Refusal("--version takes the 32 hex digits that end the URL of a secret's version.")
-    secret, value = _store(vault, stack, folder).read(name, version)
+    secret, value = open_store().read(name, version)
     warn_if_out_of_date(secret)
     click.echo(value.encode(), nl=sys.stdout.isatty())
 
@@ -106,15 +114,7 @@ def get(name: str, vault: str | None, stack: str | None, folder: Path, version: 
 @click.option("--raw", is_flag=True, help="Store stdin exactly, even a line end or nothing.")
 @click.option("--content-type", help="A hint for readers. Default: that of the last version.")
 @click.option("--expires", metavar="TIME", help="Like 2030-06-30T00:00:00Z. Default: never.")
-def set_(
-    name: str,
-    vault: str | None,
-    stack: str | None,
-    folder: Path,
-    raw: bool,
-    content_type: str | None,
-    expires: str | None,
-) -> None:
+def set_(name: str, open_store: OpenStore, raw: bool, content_type: str | None, expires: str | None) -> None:
     """Give a secret a value, from a prompt or from stdin. Earlier versions stay in the vault.
 
     A value of one line loses its line end. One of several lines is stored as it is.
@@ -133,7 +133,7 @@ def set_(
             "an argument stays in the shell's history, and other users can see it."
         )
     name, expires_on = secret_name(name), parse_time(expires) if expires else None
-    store = _store(vault, stack, folder)
+    store = open_store()
     entry = Entry(name, typed_value(name, raw=raw))
     write_all(store, [entry], "overwrite", content_type=content_type, expires_on=expires_on)
 
@@ -151,14 +151,7 @@ def set_(
 )
 @_existing_options
 def generate(
-    names: tuple[str, ...],
-    vault: str | None,
-    stack: str | None,
-    folder: Path,
-    length: int,
-    characters: str,
-    overwrite: bool,
-    keep_existing: bool,
+    names: tuple[str, ...], open_store: OpenStore, length: int, characters: str, existing: "Existing"
 ) -> None:
     """Give secrets random values, which are never shown.
 
@@ -172,8 +165,7 @@ def generate(
 
     distinct = {name.lower(): name for name in map(secret_name, names)}
     entries = [Entry(name, passwords.generate(length, characters)) for name in distinct.values()]
-    existing = _existing(overwrite, keep_existing)
-    write_all(_store(vault, stack, folder), entries, existing)
+    write_all(open_store(), entries, existing)
 
 
 @command.command("load")
@@ -188,14 +180,7 @@ def generate(
 @_existing_options
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
 def load(
-    file: BinaryIO,
-    vault: str | None,
-    stack: str | None,
-    folder: Path,
-    file_format: str | None,
-    overwrite: bool,
-    keep_existing: bool,
-    dry_run: bool,
+    file: BinaryIO, open_store: OpenStore, file_format: str | None, existing: "Existing", dry_run: bool
 ) -> None:
     """Write the secrets of a .env, YAML or JSON file. - is stdin.
 
@@ -209,9 +194,9 @@ def load(
     from keylatch.cli.secrets.files import MOST_FILE_BYTES, format_of, read_secrets
     from keylatch.cli.secrets.writing import write_all
 
-    existing, file_format = _existing(overwrite, keep_existing), file_format or format_of(file.name)
+    file_format = file_format or format_of(file.name)
     entries = read_secrets(file.read(MOST_FILE_BYTES + 1), file_format)
-    write_all(_store(vault, stack, folder), entries, existing, dry_run=dry_run)
+    write_all(open_store(), entries, existing, dry_run=dry_run)
 
 
 @command.command("run", context_settings={"allow_interspersed_args": False})
@@ -224,9 +209,7 @@ def load(
     help="Pass on only these, which needs no right to list. Default: all that are enabled.",
 )
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
-def run(
-    vault: str | None, stack: str | None, folder: Path, chosen: tuple[str, ...], words: tuple[str, ...]
-) -> None:
+def run(open_store: OpenStore, chosen: tuple[str, ...], words: tuple[str, ...]) -> None:
     """Run a command with a vault's secrets in its environment: db-password as DB_PASSWORD.
 
     The command takes this process over, so it gets the signals and sets the exit status. Nothing is
@@ -240,4 +223,4 @@ def run(
     from keylatch.cli.secrets.running import exec_with_secrets, find_program, parse_choice, variables_of
 
     program, choices = find_program(words[0]), [*map(parse_choice, chosen)]
-    exec_with_secrets(program, words, variables_of(_store(vault, stack, folder), choices))
+    exec_with_secrets(program, words, variables_of(open_store(), choices))

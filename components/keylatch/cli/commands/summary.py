@@ -1,9 +1,9 @@
-"""`keylatch summary`."""
-
 from dataclasses import replace
 from typing import BinaryIO
 
 import click
+
+from keylatch.cli.stack_options import stack_names
 
 
 @click.command("summary")
@@ -14,7 +14,12 @@ import click
     multiple=True,
     help="Exit with 1 if the preview has this. Each also fails on a failed preview. Can be repeated.",
 )
-@click.option("--stack", "-s", help="The name in the heading. Default: the one in the preview.")
+@click.option(
+    "--stack",
+    "-s",
+    shell_complete=stack_names,
+    help="The name in the heading. Default: the one in the preview.",
+)
 @click.option(
     "--preview-status",
     type=int,

@@ -1,5 +1,3 @@
-"""`keylatch vpn-profile`."""
-
 import tempfile
 from pathlib import Path
 

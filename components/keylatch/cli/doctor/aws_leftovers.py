@@ -47,7 +47,7 @@ class AwsLeftovers:
             yield someone_elses(alias, f"it leads to the key {key['KeyId']}", pending)
             return
         removal = ["aws", "kms", "delete-alias", "--region", region, "--alias-name", name]
-        is_fixed = not _is_auto_named(pending)
+        is_fixed = _has_fixed_name(pending)
         adopted = (each.get("importID") for each in self._state.resources)
         left = Leftover(alias, removal, may_be_older=is_fixed and key["KeyId"] in adopted)
         yield left.interrupted(stops_up=is_fixed)
@@ -62,9 +62,7 @@ class AwsLeftovers:
             if grant.get("Name") == pending.texts["name"] and grant["GrantId"].lower() not in recorded:
                 removal = ["aws", "kms", "revoke-grant", "--region", Arn.parse(key).region]
                 removal += ["--key-id", key, "--grant-id", grant["GrantId"]]
-                left = Leftover(
-                    f"{key}:{grant['GrantId']}", removal, may_be_older=not _is_auto_named(pending)
-                )
+                left = Leftover(f"{key}:{grant['GrantId']}", removal, may_be_older=_has_fixed_name(pending))
                 yield left.interrupted(stops_up=False)
 
     def _domain(self, pending: PendingCreate) -> Iterator[Finding]:
@@ -87,10 +85,8 @@ class AwsLeftovers:
     def _role(self, pending: PendingCreate) -> Iterator[Finding]:
         name = pending.texts["name"]
         if name.lower() not in self._known and _exists(lambda: self._calls.aws.iam().get_role(RoleName=name)):
-            is_fixed, removal = (
-                not _is_auto_named(pending),
-                ["aws", "iam", "delete-role", "--role-name", name],
-            )
+            is_fixed = _has_fixed_name(pending)
+            removal = ["aws", "iam", "delete-role", "--role-name", name]
             left = Leftover(self._arn("iam", "", f"role/{name}"), removal, may_be_older=is_fixed)
             yield left.interrupted(stops_up=is_fixed)
 
@@ -100,7 +96,7 @@ class AwsLeftovers:
             return
         if _exists(lambda: iam.get_role_policy(RoleName=role, PolicyName=name)):
             removal = ["aws", "iam", "delete-role-policy", "--role-name", role, "--policy-name", name]
-            left = Leftover(f"{role}:{name}", removal, may_be_older=not _is_auto_named(pending))
+            left = Leftover(f"{role}:{name}", removal, may_be_older=_has_fixed_name(pending))
             yield left.interrupted(stops_up=False)
 
     def _region(self, pending: PendingCreate) -> str:
@@ -111,9 +107,9 @@ class AwsLeftovers:
         return f"arn:{caller.partition}:{service}:{region}:{caller.account}:{resource}"
 
 
-def _is_auto_named(pending: PendingCreate) -> bool:
+def _has_fixed_name(pending: PendingCreate) -> bool:
     """The provider lists the inputs that it filled in itself. A name that it chose has a random suffix."""
-    return "name" in pending.inputs.get("__defaults", ())
+    return "name" not in pending.inputs.get("__defaults", ())
 
 
 def _exists(get: Callable[[], object]) -> bool:

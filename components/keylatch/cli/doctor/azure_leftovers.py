@@ -17,7 +17,7 @@ _CANARY = "/diskencryptionsets/keylatch-canary-"
 
 class AzureLeftovers:
     def __init__(self, subscription: Subscription) -> None:
-        self._subscription, self._calls, self._state = subscription, subscription.calls, subscription.state
+        self._subscription, self._state = subscription, subscription.state
         self._known = self._state.ids()
 
     def findings(self, tags: list[str], ask: str) -> Iterator[Finding]:
@@ -32,7 +32,7 @@ class AzureLeftovers:
         if not (isinstance(kind, Untagged) and (path := self._address(kind.path, pending))):
             yield pending.not_checked()
             return
-        found = self._calls.attempt(path, lambda: self._calls.azure.arm.find(path, kind.api_version))
+        found = self._subscription.find_resource(path, path, kind.api_version)
         if found is None:
             return
         if pending.type == ACCESS_POLICY:
@@ -115,7 +115,7 @@ class AzureLeftovers:
         """Empty if a part of it is secret."""
         subscription = pending.provider_inputs.get("subscriptionId")
         if not isinstance(subscription, str):
-            subscription = self._calls.subscription_id
+            subscription = self._subscription.subscription_id
         try:
             return "/" + path.format_map({"subscriptionId": subscription, **pending.texts}).lstrip("/")
         except KeyError:

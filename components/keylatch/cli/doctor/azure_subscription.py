@@ -2,16 +2,14 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from keylatch.azure.access.settings import DEPLOYERS
 from keylatch.azure.client.arm import RESOURCES_API, Json
 from keylatch.azure.client.authorization import Assignment, Operation
-from keylatch.azure.client.sign_in import Caller
 from keylatch.azure.identity.facts import IDENTITY
 from keylatch.azure.network.facts import PRIVATE_ENDPOINT
+from keylatch.azure.postgres import facts as postgres
 from keylatch.azure.postgres.client import Servers
-from keylatch.azure.postgres.facts import SERVER
 from keylatch.azure.postgres.spec import SERVERS
 from keylatch.azure.resource_group.facts import GROUP
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
@@ -45,26 +43,23 @@ def _arm_types(stack: Stack) -> list[str]:
     return sorted(map(arm_type_of, tokens))
 
 
-class Subscription:
+class Subscription(AzureCalls):
     def __init__(self, config: Config, stack: Stack, state: State) -> None:
-        self.calls, self.stack, self.state = AzureCalls(config), stack, state
+        super().__init__(config)
+        self.stack, self.state = stack, state
         self._project = config.project
         self._assignments: dict[str, Sequence[Assignment]] = {}
         self._types = _arm_types(stack)
 
     @property
     def id(self) -> str:
-        return f"/subscriptions/{self.calls.subscription_id}"
-
-    @cached_property
-    def caller(self) -> Caller:
-        return self.calls.attempt("a token", lambda: self.calls.azure.sign_in.caller())
+        return f"/subscriptions/{self.subscription_id}"
 
     def may(self, action: str, scope: str) -> bool:
         """By the caller's roles and its groups'. Conditions and deny assignments are not looked at."""
         if scope not in self._assignments:
-            self._assignments[scope] = self.calls.attempt(
-                "your roles", lambda: self.calls.azure.authorization.assignments(scope, self.caller.object_id)
+            self._assignments[scope] = self.attempt(
+                "your roles", lambda: self.azure.authorization.assignments(scope, self.caller.object_id)
             )
         return any(each.allows(Operation(action, is_data_action=False)) for each in self._assignments[scope])
 
@@ -74,10 +69,8 @@ class Subscription:
         return f"Ask an owner to run: {shlex.join(words)}"
 
     def identity(self) -> Finding:
-        sign_in, caller = self.calls.azure.sign_in, self.caller
-        found = self.calls.attempt(
-            "the subscription", lambda: self.calls.azure.arm.get(self.id, RESOURCES_API)
-        )
+        sign_in, caller = self.azure.sign_in, self.caller
+        found = self.attempt("the subscription", lambda: self.azure.arm.get(self.id, RESOURCES_API))
         seen = (
             f"Signed in with {sign_in.method} as the {caller.type} {caller.object_id} of tenant "
             f"{caller.tenant_id}, in the subscription {found['displayName']} ({found['subscriptionId']})."
@@ -138,9 +131,10 @@ class Subscription:
         }
         needed = sorted({each.partition("/")[0] for each in self._types})
         missing = [namespace for namespace in needed if namespace.lower() not in registered]
-        subscription = self.calls.subscription_id
         for namespace in missing:
-            line = f"az provider register --namespace {namespace} --subscription {subscription} --wait"
+            line = (
+                f"az provider register --namespace {namespace} --subscription {self.subscription_id} --wait"
+            )
             if self.may(f"{namespace}/register/action", self.id):
                 yield warning(f"The provider {namespace} is not registered.", f"Run: {line}")
             else:
@@ -149,14 +143,14 @@ class Subscription:
         if needed and not missing:
             yield ok(f"These providers are registered: {', '.join(needed)}.")
 
-    def postgres_offer(self, location: str) -> Iterator[Finding]:
+    def postgres_offer(self) -> Iterator[Finding]:
         """Many subscriptions may not create PostgreSQL servers in busy regions."""
-        deployed = self.state.outputs_of(SERVER)
         entries = self.stack[SERVERS].items()
-        if not location or all({entry, each.first_name(entry)} & deployed.keys() for entry, each in entries):
+        deployed = (self.state.entry_id(postgres.FACTS.component, postgres.SERVER, *each) for each in entries)
+        if not self.location or all(deployed):
             return
-        servers, region = Servers(self.calls.azure.arm), location_name(location)
-        if self.calls.attempt("the offer", lambda: servers.is_restricted(self.id, region)):
+        servers, region = Servers(self.azure.arm), location_name(self.location)
+        if self.attempt("the offer", lambda: servers.is_restricted(self.id, region)):
             yield problem(
                 f"This subscription may not make PostgreSQL servers in {region}.",
                 "Choose another `azure-native:location` before the first `up`, or ask Azure's support "
@@ -170,9 +164,7 @@ class Subscription:
         made = self.state.outputs_of(GROUP).values()
         name = self.stack[RESOURCE_GROUP].existing_name or next((each["name"] for each in made), None)
         group = f"{self.id}/resourceGroups/{name}"
-        find = self.calls.azure.arm.find
-        return group if name and self.calls.attempt("the group", lambda: find(group, RESOURCES_API)) else None
+        return group if name and self.find_resource("the group", group) else None
 
     def each(self, goal: str, collection: str, query: dict[str, str] | None = None) -> list[Json]:
-        arm = self.calls.azure.arm
-        return self.calls.attempt(goal, lambda: [*arm.each(f"{self.id}/{collection}", RESOURCES_API, query)])
+        return self.list_resources(goal, f"{self.id}/{collection}", query=query)

@@ -1,6 +1,8 @@
 """Whether the stack's vaults can have their names, and can be reached from here."""
 
+import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from azure.core.exceptions import HttpResponseError, ServiceRequestError
 
@@ -18,11 +20,10 @@ from keylatch.azure.vault.spec import VAULTS, VaultSettings
 from keylatch.azure.vault.wire import FindVaultArguments, VaultNameClaimInputs
 from keylatch.cli.azure_calls import CLOSED
 from keylatch.cli.doctor.azure_subscription import ASSIGN_ROLES, ROLE_ADMINISTRATOR, Subscription
-from keylatch.cli.doctor.deleted import deleted_vaults
 from keylatch.cli.doctor.findings import Finding, ok, problem, unless_it_fails, warning
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.errors import Refusal
-from keylatch.core.ownership import OwnershipTags
+from keylatch.core.ownership import STACK_TAG, OwnershipTags
 from keylatch.core.references import VAULT_TYPE, ArmId, ObjectKind
 
 _CHANGE_POLICIES = f"{VAULT_TYPE}/accessPolicies/write"
@@ -30,37 +31,52 @@ _ASK_FOR_READER = "Ask for Reader on the subscription."
 
 
 class VaultChecks:
-    def __init__(self, subscription: Subscription, location: str, tags: list[str]) -> None:
-        self._subscription, self._location, self._tags = subscription, location_name(location), tags
-        self._calls, self._stack = subscription.calls, subscription.stack
+    def __init__(self, subscription: Subscription, tags: list[str]) -> None:
+        self._subscription, self._tags = subscription, tags
+        self._stack, self._state = subscription.stack, subscription.state
 
     def findings(self) -> Iterator[Finding]:
-        state = self._subscription.state
-        deployed = state.outputs_of(VAULT)
         for entry, settings in self._stack[VAULTS].items():
-            names = (state.pulumi_name(FACTS.component, each) for each in (entry, settings.first_name(entry)))
-            held = next(filter(None, map(deployed.get, names)), None)
-            check = self._deployed(entry, settings, held["id"]) if held else self._planned(entry, settings)
+            vault_id = self._state.entry_id(FACTS.component, VAULT, entry, settings)
+            check = self._deployed(entry, settings, vault_id) if vault_id else self._planned(entry, settings)
             yield from unless_it_fails(check, f"the vault {entry}", _ASK_FOR_READER)
         targets = (access.target for access in vault_access(self._stack))
         existing = {each.vault_name.lower(): each for each in targets if isinstance(each, ExistingObject)}
         for name, target in existing.items():
             yield from unless_it_fails(self._existing(target), f"the vault {name}", _ASK_FOR_READER)
-        if state.is_known:
+        if self._state.is_known:
             yield from unless_it_fails(self._soft_deleted(), "the soft-deleted vaults", _ASK_FOR_READER)
 
     def _soft_deleted(self) -> Iterator[Finding]:
-        path, arm = (
-            f"{self._subscription.id}/providers/Microsoft.KeyVault/deletedVaults",
-            self._calls.azure.arm,
-        )
-        listed = self._calls.attempt("the soft-deleted vaults", lambda: [*arm.each(path, VAULTS_API)])
-        yield from deleted_vaults(listed, self._stack, self._subscription.state, self._tags[0])
+        """The stack's vaults that were deleted, and can still be recovered."""
+        state, entries = self._state, self._stack[VAULTS]
+        # One whose name the stack file claims, or that is still in state, is reported with its entry.
+        claimed = {settings.name.lower() for settings in entries.values() if settings.name}
+        path = f"{self._subscription.id}/providers/Microsoft.KeyVault/deletedVaults"
+        for vault in self._subscription.list_resources("the soft-deleted vaults", path, VAULTS_API):
+            name, about = vault["name"], vault["properties"]
+            names = state.names_of_deleted(about["vaultId"])
+            is_ours = names is not None or (about.get("tags") or {}).get(STACK_TAG) == self._tags[0]
+            if not is_ours or name.lower() in claimed or about["vaultId"].lower() in state.ids():
+                continue
+            # What a destroy deleted is expected to be followed by a new vault.
+            if names is None and state.began_before(datetime.fromisoformat(about["deletionDate"])):
+                names = [re.sub("[0-9a-f]{8}$", "", name)]
+            old_id = ArmId.split(about["vaultId"])
+            seen = f"This stack's vault {name} is soft-deleted, until {about['scheduledPurgeDate'][:10]}."
+            fix = (
+                f"If its contents are still needed, and the resource group {old_id.resource_group} exists: "
+                f"az keyvault recover --name {name} --subscription {old_id.subscription}"
+            )
+            if again := [entry for entry in entries if entry in (names or ())]:
+                yield problem(f"{seen} The entry {again[0]} has its name, and not its keys and secrets.", fix)
+            else:
+                yield warning(seen, fix)
 
     def _planned(self, entry: str, settings: VaultSettings) -> Iterator[Finding]:
         if settings.name is None:
             yield ok(f"The vault {entry} will get a new name, so no deleted one is in its way.")
-        elif self._subscription.state.is_known and not self._was_being_created(entry):
+        elif self._state.is_known and not self._was_being_created(entry):
             yield self._name(entry, settings.name, settings.recover)
         if settings.public_rules and settings.certificates:
             yield warning(
@@ -70,29 +86,31 @@ class VaultChecks:
 
     def _was_being_created(self, entry: str) -> bool:
         """Then its name may be taken by the vault itself, which is reported as a leftover."""
-        pending = self._subscription.state.creating("azure-native")
+        pending = self._state.creating("azure-native")
         return any((each.type, each.name) == (VAULT, entry) for each in pending)
 
     def _name(self, entry: str, name: str, recover: bool) -> Finding:
         group = self._stack[RESOURCE_GROUP]
         inputs = VaultNameClaimInputs(
             vault_name=name,
-            location=self._location,
+            location=location_name(self._subscription.location),
             resource_group=str(group.existing_name or group.name or ""),
             recover=recover,
             watched="",
         )
         try:
             # The same check as in `up`. It changes nothing.
-            claim = VaultNameClaim(self._calls.brief_operation()).create(inputs)
+            claim = VaultNameClaim(self._subscription.brief_operation()).create(inputs)
         except Refusal as refusal:
             seen, _, fix = str(refusal).partition(". ")
             return problem(f"{seen}.", fix)
         if claim.create_mode == "recover":
             return ok(f"The soft-deleted vault {name} will be recovered.")
         path = f"{self._subscription.id}/providers/Microsoft.KeyVault/checkNameAvailability"
-        body, arm = {"name": name, "type": VAULT_TYPE}, self._calls.azure.arm
-        reply = self._calls.attempt("the name's holder", lambda: arm.request("POST", path, VAULTS_API, body))
+        body, arm = {"name": name, "type": VAULT_TYPE}, self._subscription.azure.arm
+        reply = self._subscription.attempt(
+            "the name's holder", lambda: arm.request("POST", path, VAULTS_API, body)
+        )
         if reply.json()["nameAvailable"]:
             return ok(f"The vault name {name} is free.")
         return problem(
@@ -101,7 +119,7 @@ class VaultChecks:
         )
 
     def _deployed(self, entry: str, settings: VaultSettings, vault_id: str) -> Iterator[Finding]:
-        vault = self._calls.attempt(f"the vault {entry}", lambda: self._calls.azure.vaults.find(vault_id))
+        vault = self._subscription.find_resource(f"the vault {entry}", vault_id, VAULTS_API)
         if vault is None:
             gone = ArmId.split(vault_id)
             yield problem(
@@ -145,12 +163,12 @@ class VaultChecks:
         names = [held.name_in_vault(each) for each, held in settings.objects(kind).items() if not held.adopt]
 
         def others() -> list[str]:
-            with OBJECTS[kind](self._calls.azure.sign_in, uri) as objects:
+            with OBJECTS[kind](self._subscription.azure.sign_in, uri) as objects:
                 deleted = {name: found for name in names if (found := objects.deleted(name))}
             owners = {name: OwnershipTags.in_tags(found.tags) for name, found in deleted.items()}
             return [name for name, found in owners.items() if not found or found.stack not in self._tags]
 
-        for name in self._calls.attempt(f"the deleted {kind}", others):
+        for name in self._subscription.attempt(f"the deleted {kind}", others):
             yield problem(
                 f"Someone else's soft-deleted {kind.noun} holds the name {name} in the vault {entry}.",
                 "Set `adopt: true` on it to recover it and take it over, or choose another name.",
@@ -159,7 +177,7 @@ class VaultChecks:
     def _existing(self, target: ExistingObject) -> Iterator[Finding]:
         arguments = FindVaultArguments(vault=target.vault_id or target.vault_name)
         try:
-            vault = FindVault(self._calls.brief_operation()).call(arguments)
+            vault = FindVault(self._subscription.brief_operation()).call(arguments)
         except Refusal as refusal:
             seen, _, fix = str(refusal).partition(". ")
             yield problem(f"{seen}.", fix)
@@ -181,7 +199,7 @@ class VaultChecks:
 
         def probe() -> Rejection | str | None:
             try:
-                with OBJECTS[kind](self._calls.azure.sign_in, uri) as objects:
+                with OBJECTS[kind](self._subscription.azure.sign_in, uri) as objects:
                     objects.versions("keylatch-access-probe")
             except ServiceRequestError as error:
                 return connection_problem(error)
@@ -191,4 +209,4 @@ class VaultChecks:
                 return Rejection.of(error)
             return None
 
-        return self._calls.attempt(f"an answer from {uri}", probe)
+        return self._subscription.attempt(f"an answer from {uri}", probe)

@@ -43,9 +43,8 @@ def _azure(config: Config, stack: Stack, state: State, tags: list[str]) -> Itera
     yield from unless_it_fails(subscription.rights(), "your rights", ask)
     yield from subscription.deployers()
     yield from unless_it_fails(subscription.providers(), "the resource providers", ask)
-    location = subscription.calls.location
-    yield from VaultChecks(subscription, location, tags).findings()
-    yield from unless_it_fails(subscription.postgres_offer(location), "the region's PostgreSQL offer", ask)
+    yield from VaultChecks(subscription, tags).findings()
+    yield from unless_it_fails(subscription.postgres_offer(), "the region's PostgreSQL offer", ask)
     if state.is_known:
         yield from AzureLeftovers(subscription).findings(tags, ask)
 
@@ -57,6 +56,6 @@ def _aws(config: Config, stack: Stack, state: State, tags: list[str]) -> Iterato
     account = Account(config, stack, state)
     yield (identity := account.identity())
     if state.is_known and identity.status == "ok":
-        yield from AwsLeftovers(account.calls, state).findings()
+        yield from AwsLeftovers(account, state).findings()
         ask = "Ask for kms:ListKeys and sns:ListTopics."
         yield from unless_it_fails(account.strays(tags[0]), "what earlier runs left", ask)

@@ -14,6 +14,7 @@ from keylatch.cli.stack_state import deployment_in, engine_for
 from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure
 from keylatch.core.ownership import STACK_TAG
+from keylatch.core.spec import Entry
 from keylatch.core.wire import HISTORY, HistoryOutputs
 
 
@@ -58,6 +59,12 @@ class State:
         """A renamed entry keeps the one that it had."""
         known = (each for each in self.history.entries if each.kind == kind and entry in each.names)
         return next((each.name for each in known), entry)
+
+    def entry_id(self, kind: str, type_token: str, entry: str, settings: Entry) -> str | None:
+        """The id of the entry's main resource, which is named as its component is. None if it is new."""
+        deployed = self.outputs_of(type_token)
+        names = (self.pulumi_name(kind, each) for each in (entry, settings.first_name(entry)))
+        return next((deployed[name]["id"] for name in names if name in deployed), None)
 
     def entry_created(self, kind: str, entry: str) -> datetime | None:
         wanted = (kind, self.pulumi_name(kind, entry))

@@ -47,9 +47,9 @@ class Progress(Observer):
 
 def timeline(report: Report) -> Iterator[str]:
     """Each gate of `up`: when it waited, what it saw, and what it held back."""
-    up = report.runs.get("up")
-    gates = sorted((step for step in up.changes if step.is_gate), key=lambda step: step.started) if up else []
-    if not (up and gates):
+    up = report.runs.get("up", Run())
+    gates = sorted((step for step in up.changes if step.is_gate), key=lambda step: step.started)
+    if not gates:
         return
     width = max(len(gate.name) for gate in gates)
     yield click.style(

@@ -2,8 +2,9 @@
 
 import contextlib
 import difflib
+import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,30 +17,45 @@ if TYPE_CHECKING:
 _EXTRA = ("filelock", "jwt", "moto", "rattler")
 
 
-def weather_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option(
-            "--lag",
-            "lags",
-            multiple=True,
-            metavar="NAME=SECONDS",
-            help="Set one lag whatever the weather, such as role=20. Can be repeated.",
-        ),
-        click.option("--seed", default=0, show_default=True, help="The same seed gives the same weather."),
-        click.option(
-            "--weather",
-            "climate",
-            type=click.Choice(["calm", "laggy", "hostile"]),
-            default="laggy",
-            show_default=True,
-            help="calm: no lag. laggy: names and roles arrive late. hostile: also throttling and errors.",
-        ),
-    ):
-        command = option(command)
-    return command
+def with_sandbox(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the argument `weather`, and turns the sandbox's errors, and its absence, into the command's."""
+
+    @click.option(
+        "--weather",
+        "climate",
+        type=click.Choice(["calm", "laggy", "hostile"]),
+        default="laggy",
+        show_default=True,
+        help="calm: no lag. laggy: names and roles arrive late. hostile: also throttling and errors.",
+    )
+    @click.option("--seed", default=0, show_default=True, help="The same seed gives the same weather.")
+    @click.option(
+        "--lag",
+        "lags",
+        multiple=True,
+        metavar="NAME=SECONDS",
+        help="Set one lag whatever the weather, such as role=20. Can be repeated.",
+    )
+    @functools.wraps(command)
+    def run(climate: "Climate", seed: int, lags: Sequence[str], **others: Any) -> None:
+        from keylatch_sandbox.errors import BadRequest, SandboxError
+
+        try:
+            command(weather=_weather(climate, seed, lags), **others)
+        except SandboxError as error:
+            raise (Refusal if isinstance(error, BadRequest) else Failure)(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name not in _EXTRA:
+                raise
+            raise Failure(
+                f"The sandbox needs {error.name}. Install Keylatch again from the same git URL or wheel, "
+                "with its `sandbox` extra."
+            ) from error
+
+    return run
 
 
-def weather_of(climate: "Climate", seed: int, lags: Sequence[str]) -> "Weather":
+def _weather(climate: "Climate", seed: int, lags: Sequence[str]) -> "Weather":
     from keylatch_sandbox import forecast
     from keylatch_sandbox.weather import Weather
 
@@ -55,21 +71,3 @@ def weather_of(climate: "Climate", seed: int, lags: Sequence[str]) -> "Weather":
                 continue
         raise Refusal(f"--lag {text}: give seconds as a number from 0 up, such as {name}=20.")
     return Weather(climate, seed, chosen)
-
-
-@contextlib.contextmanager
-def sandbox_errors() -> Iterator[None]:
-    """Turns the sandbox's errors, and its absence, into the command line's."""
-    from keylatch_sandbox.errors import BadRequest, SandboxError
-
-    try:
-        yield
-    except SandboxError as error:
-        raise (Refusal if isinstance(error, BadRequest) else Failure)(str(error)) from error
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRA:
-            raise
-        raise Failure(
-            f"The sandbox needs {error.name}. Install Keylatch again from the same git URL or wheel, "
-            "with its `sandbox` extra."
-        ) from error

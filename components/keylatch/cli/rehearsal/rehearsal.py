@@ -8,10 +8,11 @@ from typing import Any
 
 from keylatch.cli.rehearsal.engine import Engine, GateResult, Run
 from keylatch.cli.rehearsal.pacing import plugin_settings
-from keylatch.cli.rehearsal.project import Project
+from keylatch.cli.rehearsal.project import copy_project, virtualenv_of
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
 from keylatch.core.errors import Failure, Refusal
+from keylatch.stack.stack_file import ProjectFile
 from keylatch_sandbox.session import Sandbox
 from keylatch_sandbox.weather import Weather
 
@@ -52,32 +53,32 @@ class Report:
         }
 
 
-def rehearse(project: Project, stack: str, weather: Weather, observer: Observer | None = None) -> Report:
+def rehearse(project: ProjectFile, stack: str, weather: Weather, observer: Observer) -> Report:
     """Rehearses a copy of `project` in a fresh sandbox, and leaves nothing behind."""
-    stack_file, stack = project.file.stack_file(stack), stack.rpartition("/")[2]
+    stack_file, stack = project.stack_file(stack), stack.rpartition("/")[2]
     copy = StackCopy(stack_file.read_bytes())
     if copy.imports_environments:
         raise Refusal(
             f"{stack_file.name} imports an `environment`, which only Pulumi Cloud can open. "
             "Rehearse a stack file that holds its values under `config`."
         )
-    copy.keep_files_beside(project.folder)
-    if project.file.has_sections:
-        copy.set({f"{project.file.name}:protect": False})
+    copy.keep_files_beside(project.path.parent)
+    if project.has_sections:
+        copy.set({f"{project.name}:protect": False})
     copy.set(plugin_settings(weather))
     with (
         tempfile.TemporaryDirectory(prefix="keylatch-rehearsal-", ignore_cleanup_errors=True) as temporary,
-        Sandbox(Path(temporary, "sandbox"), weather, project.virtualenv) as sandbox,
+        Sandbox(Path(temporary, "sandbox"), weather, virtualenv_of(project)) as sandbox,
     ):
         folder = Path(temporary, "project")
-        project.copy_to(folder)
+        copy_project(project, folder)
         sandbox.take_on(surroundings_of(folder, copy.config))
         # Checkpoints make a large stack's up quadratic, and only serve to recover state that we throw away.
         engine = Engine(folder, stack, sandbox.environment() | {"PULUMI_SKIP_CHECKPOINTS": "true"})
         report = Report()
         try:
             copy.create(engine)
-            run_steps(engine, sandbox.inventory, report, observer or Observer())
+            run_steps(engine, sandbox.inventory, report, observer)
         except Failure as failure:
             report.error = str(failure)
         return report

@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from keylatch.cli.rehearsal.project import Project
+from keylatch.cli.rehearsal.project import virtualenv_of
 from keylatch.cli.rehearsal.stack_copy import StackCopy
 from keylatch.cli.rehearsal.surroundings import surroundings_of
 from keylatch.core.errors import Refusal
@@ -28,14 +28,13 @@ from keylatch_sandbox.weather import Weather
 def run_in_sandbox(command: Sequence[str], folder: Path | None, weather: Weather, identity: Identity) -> int:
     """The command's exit status, as a shell would give it."""
     here = Path(_option(command, "-C", "--cwd") or ".")
-    project = Project(ProjectFile.at_or_default(here.absolute()))
-    with contextlib.ExitStack() as running:
-        folder = folder or Path(
-            running.enter_context(tempfile.TemporaryDirectory(prefix="keylatch-sandbox-"))
-        )
-        sandbox = running.enter_context(Sandbox(folder, weather, project.virtualenv))
+    project = ProjectFile.at_or_default(here.absolute())
+    with (
+        tempfile.TemporaryDirectory(prefix="keylatch-sandbox-") as temporary,
+        Sandbox(folder or Path(temporary), weather, virtualenv_of(project)) as sandbox,
+    ):
         stack = _option(command, "-s", "--stack") or os.environ.get("PULUMI_STACK") or "dev"
-        sandbox.take_on(surroundings_of(project.folder, *_configs(project, stack.rpartition("/")[2])))
+        sandbox.take_on(surroundings_of(project.path.parent, *_configs(project, stack.rpartition("/")[2])))
         salts = _salts(project)
         status = _run(command, sandbox.environment(identity))
     for path, salt in _salts(project).items():
@@ -56,9 +55,9 @@ def _option(command: Sequence[str], *names: str) -> str | None:
     return next((value for name, value in itertools.pairwise(words) if name in names), None)
 
 
-def _configs(project: Project, first_stack: str) -> list[dict[str, Any]]:
+def _configs(project: ProjectFile, first_stack: str) -> list[dict[str, Any]]:
     configs = []
-    for _, path in sorted(project.file.stack_files.items(), key=lambda entry: entry[0] != first_stack):
+    for _, path in sorted(project.stack_files.items(), key=lambda entry: entry[0] != first_stack):
         # A file that cannot be read is for Pulumi to report, if the command uses it at all.
         with contextlib.suppress(Refusal):
             read_yaml(path)
@@ -66,9 +65,9 @@ def _configs(project: Project, first_stack: str) -> list[dict[str, Any]]:
     return configs or [{}]
 
 
-def _salts(project: Project) -> dict[Path, bytes]:
+def _salts(project: ProjectFile) -> dict[Path, bytes]:
     salts = {}
-    for path in project.file.stack_files.values():
+    for path in project.stack_files.values():
         with contextlib.suppress(OSError):
             if found := re.search(rb"^encryptionsalt:\s*(\S+)", path.read_bytes(), re.MULTILINE):
                 salts[path] = found[1]

@@ -4,6 +4,7 @@ They are recognised by the form of their ids, so no section needs code here.
 """
 
 import contextlib
+import copy
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,12 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from keylatch.aws.kms.key_policy import AwsScope
-from keylatch.cli.rehearsal.subnet_services import subnet_services
+from keylatch.azure.network.needs import all_subnet_needs
 from keylatch.core.errors import Refusal
+from keylatch.core.names import GUID
+from keylatch.core.validation import Report
+from keylatch.core.value_types import file_keys
+from keylatch.stack.model import stack_model
+from keylatch.stack.validation import validate
 from keylatch_sandbox.aws.home import Home
 from keylatch_sandbox.cloud import Existing, Surroundings
 
-_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _AZURE_REFERENCE = re.compile(
     r"/subscriptions/[^/\s]+/resourceGroups/\S+|https://[a-z0-9-]+\.vault\.[a-z.]+(:443)?(/\S*)?",
     re.IGNORECASE,
@@ -39,7 +44,7 @@ def surroundings_of(folder: Path, config: Mapping[str, Any], *others: Mapping[st
                 assumed = keys[0].startswith("aws:assumeRole")
                 owner_grants[reference] = assumed or owner_grants.get(reference, False)
         elif isinstance(value, dict) and isinstance(identifier := value.get("id"), str):
-            if _GUID.fullmatch(identifier) and value.get("type") in _PRINCIPAL_TYPES:
+            if GUID.allows(identifier) and value.get("type") in _PRINCIPAL_TYPES:
                 principals[identifier.lower()] = value["type"]
                 if keys[0].endswith(":deployers"):
                     deployers[identifier.lower()] = None
@@ -54,7 +59,10 @@ def surroundings_of(folder: Path, config: Mapping[str, Any], *others: Mapping[st
         deployers=tuple(deployers),
         aws_region=_text(config, "aws:region"),
         aws_account=_aws_account(config),
-        existing=tuple(_existing(config, *each) for each in _vault_wide(owner_grants).items()),
+        existing=tuple(
+            Existing(reference, is_granted, _subnet_services(config, reference))
+            for reference, is_granted in _vault_wide(owner_grants).items()
+        ),
     )
 
 
@@ -65,9 +73,17 @@ def _vault_wide(owner_grants: Mapping[str, bool]) -> dict[str, bool]:
     return {each: grants or vaults.get(each) in owned for each, grants in owner_grants.items()}
 
 
-def _existing(config: Mapping[str, Any], reference: str, external: bool) -> Existing:
-    is_subnet = "/subnets/" in reference.lower()
-    return Existing(reference, external, subnet_services(config, reference) if is_subnet else ())
+def _subnet_services(config: Mapping[str, Any], reference: str) -> tuple[str, ...]:
+    """The services that an existing subnet must be delegated to, or have endpoints for."""
+    if "/subnets/" not in reference.lower():
+        return ()
+    known = file_keys(stack_model())
+    sections = {name: value for key, value in config.items() if (name := key.partition(":")[2]) in known}
+    # Mistakes are for the program to report.
+    stack = validate(copy.deepcopy(sections), Report())
+    uses = [need.use for need in all_subnet_needs(stack) if str(need.reference).lower() == reference.lower()]
+    services = (service for use in uses for service in (use.delegation, *use.service_endpoints) if service)
+    return tuple(dict.fromkeys(services))
 
 
 def _filled(text: str, config: Mapping[str, Any]) -> str:

@@ -93,19 +93,15 @@ def _env(text: str) -> Iterator[_Pair | str]:
     # Universal newlines, or a quoted value of several lines would keep the file's carriage returns.
     for binding in parse_stream(io.StringIO(text, newline=None)):
         typed = binding.original.string
-        blank_lines = typed[: len(typed) - len(typed.lstrip())].count("\n")
-        place = f"line {binding.original.line + blank_lines}"
-        opening = typed.partition("=")[2].lstrip(" \t")[:1]
-        is_wrapped = False
-        if binding.key and binding.value is not None:
-            indent = len(typed[: len(typed) - len(typed.lstrip())].rpartition("\n")[2])
-            current = EnvLine(binding.key, binding.value, opening in ("'", '"'), indent)
-            is_wrapped, before = may_be_part_of_a_value(current, before), current
+        leading = typed[: len(typed) - len(typed.lstrip())].split("\n")
+        place = f"line {binding.original.line + len(leading) - 1}"
         if binding.error or (binding.key and binding.value is None):
             yield f"{place}: This is not NAME=VALUE. Close its quotes, and quote a value of several lines."
-        elif not binding.key or binding.value is None:
+        if not binding.key or binding.value is None:
             continue
-        elif is_wrapped:
+        opening = typed.partition("=")[2].lstrip(" \t")[:1]
+        current = EnvLine(binding.key, binding.value, opening in ("'", '"'), indent=len(leading[-1]))
+        if may_be_part_of_a_value(current, before):
             yield f"{place}: {_WRAPPED}"
         elif opening != "'" and re.search(r"\$\{\w+[^{}]{0,200}\}", binding.value):
             yield f"{place}: Some programs expand ${{...}}. Write it out, or keep it with single quotes."
@@ -115,6 +111,7 @@ def _env(text: str) -> Iterator[_Pair | str]:
             yield f"{place}: {_CURLY}"
         else:
             yield _Pair(place, binding.key, binding.value)
+        before = current
 
 
 def _json(text: str) -> Iterator[_Pair | str]:

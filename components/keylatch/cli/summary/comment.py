@@ -9,7 +9,8 @@ from keylatch.cli.summary.key_policies import policy_changes
 from keylatch.cli.summary.losses import cut_offs, data_losses
 from keylatch.cli.summary.markdown import block, code, series
 from keylatch.cli.summary.picture import picture
-from keylatch.cli.summary.preview import Diagnostic, Preview, Step, name_of
+from keylatch.cli.summary.preview import Diagnostic, Preview, Step
+from keylatch.core.engine_formats import Urn
 from keylatch.core.facts import feature_facts
 from keylatch.core.wire import WILL_REMOVE
 
@@ -114,7 +115,7 @@ def _messages(diagnostics: Sequence[Diagnostic]) -> list[str]:
     about: dict[str, list[str]] = {}
     for each in diagnostics:
         names = about.setdefault(each.message.removeprefix(f"{each.severity}: "), [])
-        names += [code(name_of(each.urn))] if each.urn else []
+        names += [code(Urn.parse(each.urn).name)] if each.urn else []
     return [
         f"About {series(names, _FEW)}:\n\n{block(text)}" if names else block(text)
         for text, names in about.items()

@@ -15,7 +15,8 @@ from keylatch.azure.postgres.facts import ADMINISTRATOR
 from keylatch.azure.vault import facts as vaults
 from keylatch.cli.summary.access import Access, Difference
 from keylatch.cli.summary.markdown import code
-from keylatch.cli.summary.preview import State, Step, name_of, type_of
+from keylatch.cli.summary.preview import State, Step
+from keylatch.core.engine_formats import Urn
 from keylatch.core.facts import Firewall, facts_of, feature_facts
 from keylatch.core.references import ObjectKind
 
@@ -38,7 +39,7 @@ def grant_changes(changes: Iterable[Step]) -> Difference:
 
 def _role_assignment(step: Step, state: State) -> Iterator[Access]:
     role_key = state.text("roleDefinitionId").rpartition("/")[2].lower()
-    slugs = _IN_VAULTS if type_of(state.parent).endswith("Vault") else _ELSEWHERE
+    slugs = _IN_VAULTS if Urn.parse(state.parent).type.endswith("Vault") else _ELSEWHERE
     if named := _name_parts(step.name, _owner(state), slugs):
         role = _BY_ID.get(role_key) if role_key else slugs.get(named["role"])
         role_key = named["role"]
@@ -140,7 +141,8 @@ def _without_defaults(constraints: object) -> object:
 
 def _owner(state: State) -> str:
     """The name of the Keylatch component that made it, if one did."""
-    return name_of(state.parent) if type_of(state.parent).startswith("keylatch:") else ""
+    parent = Urn.parse(state.parent)
+    return parent.name if parent.type.startswith("keylatch:") else ""
 
 
 def _with_id_if_changed(name: str, step: Step, state: State, path: str) -> str:
@@ -153,8 +155,8 @@ def _with_id_if_changed(name: str, step: Step, state: State, path: str) -> str:
 
 def _described(state: State, path: str, *, by_origin: bool = False) -> str:
     """An input by its value, or else by the resources that it comes from."""
-    urns = state.property_dependencies.get(path.partition(".")[0]) or ()
-    origins = sorted({name_of(urn).removesuffix("-") for urn in urns if not type_of(urn).endswith("Gate")})
+    urns = map(Urn.parse, state.property_dependencies.get(path.partition(".")[0]) or ())
+    origins = sorted({urn.name.removesuffix("-") for urn in urns if not urn.type.endswith("Gate")})
     choices = (", ".join(origins), state.text(path))
     shown = next(filter(None, choices if by_origin else reversed(choices)), "")
     return code(shown) if shown else "(not named in the preview)"

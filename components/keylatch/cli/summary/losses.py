@@ -1,9 +1,10 @@
 """The changes that lose data, keep it for a shorter time, or cut off all who use something."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from keylatch.cli.summary.markdown import code, series
-from keylatch.cli.summary.preview import UNKNOWN, State, Step
+from keylatch.cli.summary.preview import State, Step
+from keylatch.core.engine_formats import UNKNOWN
 from keylatch.core.facts import Retention, TypeFacts, facts_of
 
 # A preview made with --show-secrets marks no secret, so a value is shown only where it cannot be one.
@@ -17,14 +18,12 @@ _PLAIN = frozenset(
 )
 
 
-def data_losses(changes: Iterable[Step]) -> list[str]:
-    steps = list(changes)
+def data_losses(steps: Sequence[Step]) -> list[str]:
     return [*_removals(steps, lambda facts: facts.data_loss), *_shortened_retentions(steps)]
 
 
-def cut_offs(changes: Iterable[Step]) -> list[str]:
+def cut_offs(steps: Sequence[Step]) -> list[str]:
     """Identities that are deleted, and keys and secrets that are switched off."""
-    steps = list(changes)
     disabled = (
         f"{_subject(step)} is **disabled**. Nobody can use it."
         for step in steps

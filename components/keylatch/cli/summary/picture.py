@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from keylatch.cli.summary.markdown import printable
-from keylatch.cli.summary.preview import Step, name_of, type_of
+from keylatch.cli.summary.preview import Step
+from keylatch.core.engine_formats import Urn
 
 # Mermaid gives up at 500 edges, and a reader long before.
 MAX_NODES = 50
@@ -63,9 +64,9 @@ def _box(group: list[Step]) -> str:
     if len(group) == 1:
         name, kind = first.name.removesuffix("-"), first.kind
     else:
-        name = name_of(first.state.parent)
+        parent = Urn.parse(first.state.parent)
         # A cluster and a database may both be `main`.
-        component = type_of(first.state.parent).rpartition(":")[2]
+        name, component = parent.name, parent.type.rpartition(":")[2]
         kind = f"{len(group)} x {first.kind}" if has_one_type else f"{component} - {len(group)} resources"
     label = f'"{_text(name)}<br>{_text(kind)}"'
     return f"{{{{{label}}}}}" if has_one_type and first.is_gate else f"[{label}]"

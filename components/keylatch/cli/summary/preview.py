@@ -9,29 +9,19 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from keylatch.core.engine_formats import Urn
+from keylatch.core.engine_formats import UNKNOWN, Urn
 from keylatch.core.errors import Refusal
 
 MAX_BYTES = 64 * 2**20
 MAX_STEPS = 50_000
 MAX_VALUES = 2_000_000
 """Memory grows with these, and 64 MiB of `{},` would take gigabytes."""
-UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
-"""The engine's stand-in for a value that only `up` will know."""
 SECRET = "[secret]"
 
 _FIX = "Give it what `pulumi preview --json` prints."
 _NO_CHANGE = ("same", "read", "refresh", "discard", "read-replacement", "discard-replaced")
 _PARTS_OF_A_REPLACEMENT = ("create-replacement", "import-replacement", "remove-pending-replace")
 _Texts = Annotated[list[str], Field(fail_fast=True)]
-
-
-def name_of(urn: str) -> str:
-    return Urn.parse(urn).name
-
-
-def type_of(urn: str) -> str:
-    return Urn.parse(urn).type
 
 
 def _bounded(given: object) -> object:
@@ -92,12 +82,12 @@ class Step(_Printed):
 
     @property
     def name(self) -> str:
-        return name_of(self.urn)
+        return Urn.parse(self.urn).name
 
     @property
     def type(self) -> str:
         """The provider's token, without azure-native's API version."""
-        return re.sub(r"/v\d{8}\w*:", ":", type_of(self.urn))
+        return re.sub(r"/v\d{8}\w*:", ":", Urn.parse(self.urn).type)
 
     @property
     def kind(self) -> str:
