@@ -40,6 +40,8 @@ def test_loss_needs_consent_and_a_destroy_needs_none(make_sandbox, make_project)
     said = refusal(project, {"platform:resourceGroup": {"name": "shop2", "allowReplace": True}})
     assert "would replace the vault app" in said
     assert "would replace the storage account records" in said
+    said = refusal(project, {"platform:kmsKeys": {"sales": {}}}, commands=["up"])
+    assert "add `renamedFrom: orders`" in said
 
     project.destroy()
     assert sandbox.inventory() == []

@@ -43,6 +43,9 @@ class Component(pulumi.ComponentResource):
         self._owner = opts.parent if isinstance(opts.parent, Component) else None
         if self._owner is None:
             opts = opts.merge(pulumi.ResourceOptions(transformations=[self._admit]))
+        if self._deployed is None:
+            # Left in state by a refused `up`, it would pass for the entry that it was meant to rename.
+            opts = opts.merge(self._review.clearance())
         super().__init__(token, prefix + self._names.name, None, opts)
 
     @property
