@@ -34,9 +34,9 @@ from .logs.component import ExistingLogWorkspace as ExistingLogWorkspace
 from .logs.component import LogWorkspace as LogWorkspace
 from .logs.component import LogWorkspaceArgs as LogWorkspaceArgs
 from .logs.component import Workspace as Workspace
-from .network.args import NetworkArgs as NetworkArgs
-from .network.args import SubnetArgs as SubnetArgs
 from .network.component import Network as Network
+from .network.component import NetworkArgs as NetworkArgs
+from .network.component import SubnetArgs as SubnetArgs
 from .network.security_rules import SecurityRule as SecurityRule
 from .network.subnet import ExistingSubnet as ExistingSubnet
 from .network.subnet import ExistingSubnetArgs as ExistingSubnetArgs

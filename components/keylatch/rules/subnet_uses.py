@@ -1,6 +1,6 @@
 """What each kind of resource needs of its subnet, and whether a subnet can give it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import IPv4Network
 from typing import ClassVar, Literal
@@ -99,13 +99,6 @@ class Occupant:
     name: str
     use: SubnetUse
     addresses: int = 0
-
-
-def name_clashes(planned: Mapping[str, SubnetFacts]) -> Iterator[tuple[str, str]]:
-    first: dict[str, str] = {}
-    for entry, subnet in planned.items():
-        if (other := first.setdefault(subnet.name.lower(), entry)) != entry:
-            yield entry, f"In Azure, it and {other} would both be {subnet.name}. Keep one of them."
 
 
 def occupant_problems(subnet: SubnetFacts, occupants: Iterable[Occupant]) -> Iterator[tuple[Occupant, str]]:

@@ -11,19 +11,48 @@ from typing import Any, overload
 
 import pulumi
 from pulumi_azure_native import network
+from pydantic import InstanceOf
 
-from keylatch.azure.access.grants import ScopeGrants
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.network.args import NetworkArgs, SubnetArgs
 from keylatch.azure.network.security_rules import SecurityRule, stored_rules
+from keylatch.azure.network.spec import NetworkSpec, RouteTableId, SecurityGroupId, SubnetSpec
 from keylatch.azure.network.subnet import Subnet
-from keylatch.azure.resource_group.component import group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.names import choices
 from keylatch.core.resources import known_in_preview
-from keylatch.rules.subnet_uses import Occupant, SubnetFacts
+from keylatch.core.spec import ByName, Items, OrOutput
+from keylatch.core.validation import ValidationContext
+from keylatch.rules.subnet_uses import Occupant, SubnetUse, occupant_problems
+
+
+class SubnetArgs(SubnetSpec):
+    python_spellings = {"routeTable": "route_table_id", "securityGroup": "security_group_id"}
+
+    uses: Items[InstanceOf[SubnetUse]] = ()
+    """Everything that will use it. Its delegation, service endpoints and egress follow from these."""
+    route_table_id: OrOutput[RouteTableId] | None = None
+    """A route table of your own, which then counts as egress."""
+    security_group_id: OrOutput[SecurityGroupId] | None = None
+    """A security group of your own, in place of `security_rules`."""
+
+    def check(self, at: ValidationContext) -> None:
+        occupants = [Occupant(use.purpose, use) for use in self.uses]
+        for occupant, reason in occupant_problems(self.plan(at.entry, self.uses), occupants):
+            at.refuse(f"It cannot serve {occupant.name}. {reason}")
+        super().check(at)
+
+
+class NetworkArgs(NetworkSpec, PlacedArgs):
+    subnets: ByName[SubnetArgs] = {}
+    renamed_from: str | None = None
+    """The name that the component was first deployed under."""
+
+    def check(self, at: ValidationContext) -> None:
+        self.check_subnet_names({entry: subnet.uses for entry, subnet in self.subnets.items()}, at)
+        super().check(at)
 
 
 class Network(Component):
@@ -93,12 +122,9 @@ class Network(Component):
         return self.subnets[name]
 
     def _create_subnet(self, entry: str, args: SubnetArgs) -> Subnet:
-        facts = args.plan(entry, args.uses)
-        if facts.outbound == "natGateway" and self.nat_gateway is None:
+        if args.plan(entry, args.uses).outbound == "natGateway" and self.nat_gateway is None:
             self.nat_gateway = self._create_nat_gateway()
-        # A network takes one write at a time, and the provider retries a collision only three times.
-        earlier = [made.subnet for made in self.subnets.values()]
-        self.subnets[entry] = NetworkSubnet(self, entry, args, facts, earlier)
+        self.subnets[entry] = NetworkSubnet(self, entry, args)
         return self.subnets[entry]
 
     def _create_nat_gateway(self) -> network.NatGateway:
@@ -137,14 +163,7 @@ class Network(Component):
 class NetworkSubnet(Subnet):
     """A subnet that a `Network` creates."""
 
-    def __init__(
-        self,
-        owner: Network,
-        entry: str,
-        args: SubnetArgs,
-        facts: SubnetFacts,
-        after: Sequence[pulumi.Resource],
-    ) -> None:
+    def __init__(self, owner: Network, entry: str, args: SubnetArgs) -> None:
         super().__init__(
             "keylatch:azure:Subnet",
             entry,
@@ -152,7 +171,7 @@ class NetworkSubnet(Subnet):
             renamed_from=args.renamed_from,
             prefix=f"{owner.pulumi_resource_name}-",
         )
-        name = self.pulumi_resource_name
+        name, facts = self.pulumi_resource_name, args.plan(entry, args.uses)
         deployed_id = self.deployed_id(name, "azure-native:network:Subnet")
         self.expected_id = owner.guard.unless_replaced(deployed_id)
         self.args, self.facts = args, facts
@@ -164,6 +183,8 @@ class NetworkSubnet(Subnet):
             group_id = self._create_security_group(args.security_rules, owner.args).id
         nat = owner.nat_gateway if facts.outbound == "natGateway" else None
         guard = self._guard(deployed_id)
+        # A network takes one write at a time, and the provider retries a collision only three times.
+        after = [made.subnet for made in owner.subnets.values()]
         options = guard.options(*after) if guard else self.child_options(*after)
         self.subnet: network.Subnet = network.Subnet(
             name,
@@ -179,17 +200,12 @@ class NetworkSubnet(Subnet):
                 network.ServiceEndpointPropertiesFormatArgs(service=service)
                 for service in facts.service_endpoints
             ],
-            nat_gateway=network.SubResourceArgs(id=nat.id) if nat else None,
-            route_table=None
-            if args.route_table_id is None
-            else network.RouteTableArgs(id=args.route_table_id),
-            network_security_group=None
-            if group_id is None
-            else network.NetworkSecurityGroupArgs(id=group_id),
+            nat_gateway=_link(nat.id if nat else None),
+            route_table=_link(args.route_table_id),
+            network_security_group=_link(group_id),
             opts=options.merge(pulumi.ResourceOptions(ignore_changes=self._ignored_inputs())),
         )
-        self.id = self.subnet.id
-        self._grants = ScopeGrants(self, self.id)
+        self._set_up(self.subnet.id)
         self.register_outputs({"id": self.id})
 
     def _guard(self, deployed_id: str | None) -> Guard | None:
@@ -238,6 +254,10 @@ class NetworkSubnet(Subnet):
             security_rules=[_rule_args(rule) for rule in stored_rules(rules, parent.subnet_ranges)],
             opts=self.child_options(),
         )
+
+
+def _link(resource_id: pulumi.Input[str] | None) -> Any:
+    return None if resource_id is None else {"id": resource_id}
 
 
 def _rule_args(rule: SecurityRule) -> network.SecurityRuleArgs:

@@ -1,8 +1,7 @@
 """The use of a subnet, as any section declares it. The subnet's set-up is worked out from these."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 from keylatch.core.findings import KeyPath
 from keylatch.core.references import Reference
@@ -22,12 +21,8 @@ class SubnetNeed:
     addresses: int = 0
 
 
-@runtime_checkable
-class UsesSubnets(Protocol):
-    def subnet_needs(self, path: KeyPath) -> Iterable[SubnetNeed]: ...
-
-
 def all_subnet_needs(stack: Stack) -> Iterator[SubnetNeed]:
+    """A spec that uses subnets yields them from a method `subnet_needs(path)`."""
     for path, value in walk(stack, ()):
-        if isinstance(value, Spec) and isinstance(value, UsesSubnets):
+        if isinstance(value, Spec) and hasattr(value, "subnet_needs"):
             yield from value.subnet_needs(path)

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from keylatch.azure.network.args import NetworkArgs, SubnetArgs
 from keylatch.azure.network.spec import NETWORK, NETWORK_ENTRY, NetworkSettings, resolve_subnet, subnet_uses
 from keylatch.azure.network.subnet import ExistingSubnet, Subnet
 from keylatch.azure.resource_group.section import placed
@@ -20,7 +19,9 @@ class NetworkSection(Section):
 
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
-        self._existing = Existing(self.stack, _existing)
+        self._existing = Existing(
+            self.stack, lambda name, id_, external: ExistingSubnet(name, id=id_, external_grants=external)
+        )
         settings = self.stack[NETWORK]
         self.built = self._create(settings) if settings else None
 
@@ -40,7 +41,7 @@ class NetworkSection(Section):
 
     def _create(self, settings: NetworkSettings) -> "Network":
         # The provider's network module takes seconds to load, and existing subnets do without it.
-        from keylatch.azure.network.component import Network
+        from keylatch.azure.network.component import Network, NetworkArgs, SubnetArgs
 
         uses = subnet_uses(self.stack)
         subnets = {
@@ -54,7 +55,3 @@ class NetworkSection(Section):
         }
         args = NetworkArgs.from_settings(settings, **placed(self.sections, settings.tags), subnets=subnets)
         return Network(NETWORK_ENTRY, args)
-
-
-def _existing(name: str, subnet_id: str, external: bool) -> ExistingSubnet:
-    return ExistingSubnet(name, id=subnet_id, external_grants=external)

@@ -1,6 +1,5 @@
 """The fields and checks of a network and its subnets, and the `network` section of the stack file."""
 
-from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Network
@@ -19,7 +18,7 @@ from keylatch.core.names import NameRule
 from keylatch.core.references import SUBNET_TYPE, ArmId, Local, Reference
 from keylatch.core.spec import ByName, Entry, Items, Spec, Tags
 from keylatch.core.validation import ValidationContext
-from keylatch.rules.subnet_uses import Occupant, SubnetFacts, SubnetUse, name_clashes, occupant_problems
+from keylatch.rules.subnet_uses import Occupant, SubnetFacts, SubnetUse, occupant_problems
 from keylatch.stack.model import Settings, Stack, StackContext, optional
 from keylatch.stack.resolve import OwnEntry, resolve_azure
 
@@ -50,11 +49,11 @@ class SubnetSpec(Entry):
     """Gives it a security group with these rules, in this order. Default: no group."""
 
     # The file and Python have different names for these two fields.
-    @abstractmethod
-    def has_route_table(self) -> bool: ...
+    def has_route_table(self) -> bool:
+        return bool(self.given("route_table", "route_table_id"))
 
-    @abstractmethod
-    def has_existing_security_group(self) -> bool: ...
+    def has_existing_security_group(self) -> bool:
+        return bool(self.given("security_group", "security_group_id"))
 
     def plan(self, entry: str, uses: Sequence[SubnetUse]) -> SubnetFacts:
         """The subnet with what `uses` need, and with what its own settings add."""
@@ -116,9 +115,13 @@ class NetworkSpec(Spec):
 
     def check_subnet_names(self, uses: Mapping[str, Sequence[SubnetUse]], at: ValidationContext) -> None:
         """A use can decide a subnet's name in Azure."""
-        planned = {entry: subnet.plan(entry, uses[entry]) for entry, subnet in self.subnets.items()}
-        for entry, problem in name_clashes(planned):
-            (at / "subnets" / entry).refuse(problem)
+        first: dict[str, str] = {}
+        for entry, subnet in self.subnets.items():
+            name = subnet.plan(entry, uses[entry]).name
+            if (other := first.setdefault(name.lower(), entry)) != entry:
+                (at / "subnets" / entry).refuse(
+                    f"In Azure, it and {other} would both be {name}. Keep one of them."
+                )
 
 
 class SubnetSettings(SubnetSpec):
@@ -126,12 +129,6 @@ class SubnetSettings(SubnetSpec):
     """The ARM id of a route table of your own, which then counts as egress. Default: Azure's routes."""
     security_group: SecurityGroupId | None = None
     """The ARM id of a security group of your own, in place of `securityRules`. Default: none."""
-
-    def has_route_table(self) -> bool:
-        return self.route_table is not None
-
-    def has_existing_security_group(self) -> bool:
-        return self.security_group is not None
 
 
 class NetworkSettings(NetworkSpec, Settings):

@@ -36,25 +36,13 @@ class Subnet(Component):
     """The ranges of the whole network."""
     dns_servers: Sequence[str]
     """The network's DNS servers. Container groups do not inherit them."""
-    _grants: ScopeGrants
 
-    def __init__(
-        self,
-        token: str,
-        name: str,
-        opts: pulumi.ResourceOptions | None,
-        *,
-        renamed_from: str | None = None,
-        prefix: str = "",
-    ) -> None:
-        super().__init__(token, name, opts, renamed_from=renamed_from, prefix=prefix)
+    def _set_up(self, subnet_id: pulumi.Input[str], *, external_grants: bool = False) -> None:
+        self.id = pulumi.Output.from_input(subnet_id)
+        self._grants = ScopeGrants(self, self.id, external=external_grants)
         self._occupants: list[Occupant] = []
         self.container_groups: list[pulumi.CustomResource] = []
         """The container groups declared in it so far. Each waits for the one before."""
-
-    @property
-    def address_prefixes(self) -> list[str]:
-        return [str(each) for each in self.facts.ranges]
 
     @property
     def outbound(self) -> Outbound:
@@ -113,7 +101,7 @@ class ExistingSubnet(Subnet):
         args = arguments(ExistingSubnetArgs, resource_name, args, keywords)
         super().__init__("keylatch:azure:ExistingSubnet", resource_name, opts)
         found = look_up(FIND_SUBNET, ById(id=args.id), azure_plugin(self))
-        self.id = pulumi.Output.from_input(found.id)
+        self._set_up(found.id, external_grants=args.external_grants)
         self.expected_id = found.id.lower()
         self.network_id = pulumi.Output.from_input(found.network_id)
         self.location = pulumi.Output.from_input(found.location)
@@ -127,5 +115,4 @@ class ExistingSubnet(Subnet):
             has_security_group=found.has_security_group,
             residents=found.residents,
         )
-        self._grants = ScopeGrants(self, self.id, external=args.external_grants)
         self.register_outputs({})

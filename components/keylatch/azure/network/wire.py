@@ -1,7 +1,5 @@
 """The plugin's look-up of an existing subnet."""
 
-from pydantic import Field
-
 from keylatch.azure.base.wire import ById
 from keylatch.core.wire import FunctionType, Properties
 from keylatch.rules.subnet_uses import Outbound
@@ -14,10 +12,10 @@ class FoundSubnet(Properties):
     address_prefixes: list[str]
     address_space: list[str]
     """This and `address_prefixes` hold only the IPv4 ranges."""
-    dns_servers: list[str] = Field(default_factory=list)
-    delegations: list[str] = Field(default_factory=list)
-    service_endpoints: list[str] = Field(default_factory=list)
-    residents: list[str] = Field(default_factory=list)
+    dns_servers: list[str] = []
+    delegations: list[str] = []
+    service_endpoints: list[str] = []
+    residents: list[str] = []
     outbound: Outbound
     has_security_group: bool
 

@@ -14,6 +14,7 @@ from keylatch.azure.base.updates import update_is_due
 from keylatch.azure.base.wire import ById
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.resource_group.component import PlacedArgs, placement
+from keylatch.azure.vpn.facts import GATEWAY
 from keylatch.azure.vpn.spec import VpnSpec, can_resize, check_group, generation_of
 from keylatch.azure.vpn.wire import FIND_VPN_GATEWAY
 from keylatch.core.arguments import arguments, keywords_of
@@ -24,7 +25,6 @@ from keylatch.core.resources import look_up
 from keylatch.core.state import Deployed
 from keylatch.rules.subnet_uses import VPN_GATEWAY
 
-_GATEWAY = "azure-native:network:VirtualNetworkGateway"
 _GENERATION = "vpnGatewayGeneration"
 _LOSS = "Nobody could connect for about an hour, and every user would need a new profile."
 
@@ -63,7 +63,7 @@ class VpnGateway(Component):
         subnet_id = args.subnet.use_for(
             VPN_GATEWAY, by=f"the VPN gateway {self.entry}", location=group.location
         )
-        deployed = self.deployed_child(f"{name}-", _GATEWAY)
+        deployed = self.deployed_child(f"{name}-", GATEWAY)
         guard = Guard(
             self,
             name,
