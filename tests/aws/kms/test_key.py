@@ -168,6 +168,13 @@ def test_an_adopted_key_is_imported_and_gets_no_alias_or_description_unasked():
     assert stack.resources("Alias") == []
 
 
+def test_a_key_whose_creation_was_interrupted_can_be_adopted_under_another_name():
+    interrupted = keys({"app": {}})
+    key = interrupted.resource(kind="Key")
+    stack = keys({"legacy": {"adopt": key.outputs.pop("arn")}}, after=interrupted)
+    assert stack.resource(kind="Key").urn == key.urn
+
+
 def test_protection_covers_all_that_aws_holds_and_no_gate():
     entry = {
         "multiRegion": True,
@@ -272,6 +279,13 @@ def test_a_deployed_key_gets_the_stacks_tag_only_if_the_policy_in_force_allows_i
     opened = deploy(lambda: KmsKey("app"), after=deployed_without_tags(policy=NO_TAGGING))
     assert tags_of(opened) == {}
     assert tags_of(deploy(lambda: KmsKey("app"), after=opened)) == TAGGED
+
+
+def test_a_deleted_role_in_the_refreshed_policy_does_not_stop_the_next_run():
+    refreshed = deployed_without_tags()
+    deleted = statement("AROAEXAMPLEDELETED000", Action="kms:*")
+    refreshed.resource(kind="Key").inputs["policy"] = json.dumps(policy(deleted))
+    assert tags_of(deploy(lambda: KmsKey("app"), after=refreshed)) == TAGGED
 
 
 def test_a_new_key_has_the_stacks_tag_whatever_its_policy_and_keeps_it():

@@ -1,10 +1,10 @@
 """What the specs of AWS's features share: principals, tags, and the region that a stack names."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias
 
-from pydantic import AfterValidator, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import ValidatorFunctionWrapHandler, WrapValidator
 
 from keylatch.aws.base.scope import AwsScope
 from keylatch.core.arns import principal_arn
@@ -18,16 +18,6 @@ from keylatch.stack.config import Config
 MAX_TAGS = 50
 _TAG = re.compile(r"[\w .:/=+@-]*")
 _IAM_IDENTITIES = ("aws:iam/role:Role", "aws:iam/serviceLinkedRole:ServiceLinkedRole", "aws:iam/user:User")
-
-
-def checked_by(rule: Callable[[str], object]) -> AfterValidator:
-    """For `Annotated[str, checked_by(rule)]`. The text stays as it was typed."""
-
-    def unchanged(text: str) -> str:
-        rule(text)
-        return text
-
-    return AfterValidator(unchanged)
 
 
 def _principal(given: Any, as_text: ValidatorFunctionWrapHandler) -> Any:

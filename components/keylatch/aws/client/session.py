@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import botocore.session
@@ -67,20 +67,16 @@ class AwsSession:
         return caller
 
     def kms(self, key_arn: str) -> "KMSClient":
-        client: KMSClient = self._verified("kms", Arn.parse(key_arn).region)
-        return client
+        return cast("KMSClient", self._verified("kms", Arn.parse(key_arn).region))
 
     def iam(self) -> "IAMClient":
-        client: IAMClient = self._verified("iam", self.region)
-        return client
+        return cast("IAMClient", self._verified("iam", self.region))
 
     def ses(self) -> "SESClient":
-        client: SESClient = self._verified("ses", self.region)
-        return client
+        return cast("SESClient", self._verified("ses", self.region))
 
     def sns(self) -> "SNSClient":
-        client: SNSClient = self._verified("sns", self.region)
-        return client
+        return cast("SNSClient", self._verified("sns", self.region))
 
     def lists(self, service: str) -> bool:
         """Whether the installed botocore knows of the service in this region."""

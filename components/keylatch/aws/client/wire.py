@@ -1,7 +1,5 @@
 """The inputs of a `keylatch` provider that stands beside an `aws` one."""
 
-from pydantic import Field
-
 from keylatch.core.wire import Properties
 
 
@@ -10,14 +8,14 @@ class RoleSession(Properties):
     session_name: str | None = None
     duration: str | None = None
     policy: str | None = None
-    policy_arns: list[str] = Field(default_factory=list)
+    policy_arns: list[str] = []
 
 
 class AssumedRole(RoleSession):
     external_id: str | None = None
     source_identity: str | None = None
-    tags: dict[str, str] = Field(default_factory=dict)
-    transitive_tag_keys: list[str] = Field(default_factory=list)
+    tags: dict[str, str] = {}
+    transitive_tag_keys: list[str] = []
 
 
 class WebIdentity(RoleSession):
@@ -31,12 +29,12 @@ class AwsSelectors(Properties):
     """Where the `aws` provider is signed in, and so where the plugin must be."""
     region: str | None = None
     profile: str | None = None
-    shared_config_files: list[str] = Field(default_factory=list)
-    shared_credentials_files: list[str] = Field(default_factory=list)
+    shared_config_files: list[str] = []
+    shared_credentials_files: list[str] = []
     assume_role_with_web_identity: WebIdentity | None = None
-    assume_roles: list[AssumedRole] = Field(default_factory=list)
+    assume_roles: list[AssumedRole] = []
     sts_region: str | None = None
-    endpoints: list[dict[str, str]] = Field(default_factory=list)
+    endpoints: list[dict[str, str]] = []
     use_fips_endpoint: bool | None = None
     use_dualstack_endpoint: bool | None = None
     custom_ca_bundle: str | None = None

@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from pydantic import AfterValidator
+
 from keylatch.aws.base.scope import AwsScope
-from keylatch.aws.base.spec import Principal, checked_by
+from keylatch.aws.base.spec import Principal
 from keylatch.aws.kms.key_policy.document import VERSION, PolicyRefusal, Statement, StoredPolicy, listed
 from keylatch.aws.kms.key_policy.lockout import READS, managers_lack
 from keylatch.aws.kms.key_policy.normaliser import normalise
@@ -18,7 +20,6 @@ from keylatch.core.spec import Items, OrOutput, Spec
 from keylatch.core.validation import ValidationContext
 
 AccountAccess = Literal["full", "manage"]
-Service = Annotated[str, checked_by(lambda text: service_principal(AwsScope(provisional=True).fill(text)))]
 
 SES = "ses.amazonaws.com"
 _ACCOUNT = "arn:{{partition}}:iam::{{account}}:root"
@@ -42,6 +43,11 @@ _FOR_THIS_ACCOUNTS_TOPICS = _FOR_THIS_ACCOUNT | {
 }
 
 
+def _service(text: str) -> str:
+    service_principal(AwsScope(provisional=True).fill(text))
+    return text
+
+
 class KeyAccess(Spec):
     """Access by intent, as a whole `policy`, or both."""
 
@@ -49,7 +55,7 @@ class KeyAccess(Spec):
     """Roles, users and accounts that may manage the key."""
     users: Items[Principal] = ()
     """Roles, users and accounts that may use the key."""
-    services: Items[OrOutput[Service]] = ()
+    services: Items[OrOutput[Annotated[str, AfterValidator(_service)]]] = ()
     """Service principals that may use the key for this account."""
     statements: Items[OrOutput[Mapping[str, Any]]] = ()
     """Policy statements of your own."""

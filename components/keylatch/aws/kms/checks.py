@@ -1,6 +1,6 @@
 """The guard, gate and preflight that a key waits for, so that a refusal comes before any change to it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import pulumi
 
@@ -22,12 +22,11 @@ from keylatch.core.wire import Deletion
 def checks_before_key(
     key: AwsComponent,
     args: KmsKeySpec,
-    *,
-    policy: pulumi.Output[StoredPolicy],
-    replica_policies: Iterable[pulumi.Output[StoredPolicy]],
+    policies: Sequence[pulumi.Output[StoredPolicy]],
     tags: pulumi.Output[dict[str, str]],
     material: pulumi.Output[str] | None,
-) -> tuple[Guard, list[pulumi.Resource]]:
+) -> pulumi.ResourceOptions:
+    """Returns the key's options. `policies` are its own, and then those of its replicas."""
     name = key.pulumi_resource_name
     guard = _guard(key, args, material)
     if not (guard.deployed_id or args.adopt or args.allow_replace):
@@ -35,8 +34,8 @@ def checks_before_key(
     if guard.deployed_id and not args.allow_replace:
         _refuse_impossible_edits(key, args, guard.deployed_id)
     # With {{region}} in its name, a principal is another one in each replica.
-    identities = pulumi.Output.all(policy, *replica_policies).apply(
-        lambda policies: sorted({arn for stored in policies for arn in stored.identities})
+    identities = pulumi.Output.all(*policies).apply(
+        lambda known: sorted({arn for stored in known for arn in stored.identities})
     )
     principals = Gate(PRINCIPALS_GATE, f"{name}/principals", {"principals": identities}, key.plugin_options())
     adoption = args.adopt and {
@@ -52,7 +51,7 @@ def checks_before_key(
         **({} if current_review().is_in_the_file else {"inPython": True}),
     }
     inputs = {
-        "policy": policy.apply(lambda stored: stored.text),
+        "policy": policies[0].apply(lambda stored: stored.text),
         "bypass_lockout": args.bypass_lockout_check,
         "enabled": args.enabled,
         "replicas": list(args.replicas),
@@ -64,13 +63,15 @@ def checks_before_key(
     preflight = PluginResource(
         KMS_KEY_PREFLIGHT, f"{name}/preflight", inputs, unprotected(guard.options(provider=key.plugin))
     )
-    return guard, [principals, preflight]
+    return guard.options(principals, preflight)
 
 
 def holder_of(key_arn: str) -> str | None:
     """The entry that has this key already. Adopted under another, the key would be deleted with the first."""
     keys = (each for each in current_review().state if each.parent_type == FACTS.component)
-    return next((each.name for each in keys if each.type == KMS_KEY and each.outputs["arn"] == key_arn), None)
+    # By id, since a key whose creation was interrupted is in state without its ARN.
+    key_id = Arn.parse(key_arn).name
+    return next((each.name for each in keys if each.type == KMS_KEY and each.id == key_id), None)
 
 
 def _guard(key: AwsComponent, args: KmsKeySpec, material: pulumi.Output[str] | None) -> Guard:

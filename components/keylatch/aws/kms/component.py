@@ -10,10 +10,9 @@ It builds, in this order:
 - with `exclusive_access`, what revokes other grants.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -28,7 +27,7 @@ from keylatch.aws.kms.facts import KMS_IMPORTED_KEY, KMS_KEY
 from keylatch.aws.kms.grants import KmsGrants
 from keylatch.aws.kms.key_policy import AwsScope, StoredPolicy
 from keylatch.aws.kms.key_policy.lockout import can_tag
-from keylatch.aws.kms.material import check_key_is_usable, encoded_material, expiry_warning, has_expired
+from keylatch.aws.kms.material import encoded_material, has_expired
 from keylatch.aws.kms.rules import DEFAULT_DESCRIPTION
 from keylatch.aws.kms.spec import KmsKeySpec
 from keylatch.aws.kms.wire import KMS_ALIAS_GATE, KMS_KEY_GATE, KMS_POLICY_GATE
@@ -36,7 +35,7 @@ from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.arns import Arn
 from keylatch.core.ownership import STACK_TAG
 from keylatch.core.resources import Gate, unknown_if_skipped, with_dependencies
-from keylatch.core.sdk_internals import is_known, value_of
+from keylatch.core.sdk_internals import value_of
 from keylatch.core.spec import OrOutput
 
 _Key = aws.kms.Key | aws.kms.ExternalKey | aws.kms.ReplicaKey | aws.kms.ReplicaExternalKey
@@ -67,6 +66,7 @@ class KmsKey(KmsGrants):
 
     _noun = "KMS key"
 
+    args: KmsKeyArgs
     key: _Key
     arn: pulumi.Output[str]
     key_id: pulumi.Output[str]
@@ -90,9 +90,12 @@ class KmsKey(KmsGrants):
         with self.refusing(self._subject):
             self.args = args.with_file_read(Path.cwd())
 
-        self._expired = has_expired(args.expiry, datetime.now(UTC))
-        if self._expired:
-            pulumi.log.warn(self.spelled(expiry_warning(str(args.expiry))), self)
+        if has_expired(args.expiry):
+            warning = (
+                f"The key's material expired at {args.expiry}, so the key cannot be used. "
+                "Set a later `validTo`: the same material is then imported into the same key."
+            )
+            pulumi.log.warn(self.spelled(warning), self)
         self._material: pulumi.Output[str] | None = None
         if args.is_imported:
             self._material = pulumi.Output.secret(
@@ -103,15 +106,8 @@ class KmsKey(KmsGrants):
         policy = stored.apply(lambda policy: policy.text)
         regional = {region: self._stored_policy(region) for region in args.replicas}
         self._tags = self._aws_tags(args.tags, with_stack_tag=self._can_have_stack_tag(policy))
-        guard, checks = checks_before_key(
-            self,
-            args,
-            policy=stored,
-            replica_policies=regional.values(),
-            tags=self._tags,
-            material=self._material,
-        )
-        self.key = self._primary(name, policy, guard.options(*checks))
+        checked = checks_before_key(self, args, [stored, *regional.values()], self._tags, self._material)
+        self.key = self._primary(name, policy, checked)
         primary = self._ready(name, self.key, policy, None, args.alias_names)
         self.replicas = {
             region: self._replica(f"{name}/{region}", region, regional[region], primary)
@@ -123,20 +119,8 @@ class KmsKey(KmsGrants):
         self.aliases = primary.aliases
         self.policy = policy
         arns = {None: self.arn} | {region: replica.arn for region, replica in self.replicas.items()}
-        self._declare_grants(args, stored, arns, self._check_if_new)
+        self._declare_grants(stored, arns)
         self.register_outputs({"arn": self.arn, "keyId": self.key_id, "aliases": self.aliases})
-
-    def _check_if_new(self, what: str) -> None:
-        """A key that is replaced needs its grants and replicas anew, though their preflights see no edit."""
-
-        async def check(_: AwsScope) -> None:
-            # In a preview, only a key that is yet to be made has no id.
-            if not await is_known(self.key.id):
-                with self.refusing(f"{self._subject} would be a new key"):
-                    check_key_is_usable(what, self.args.enabled, self.args.expiry, datetime.now(UTC))
-
-        if pulumi.runtime.is_dry_run() and (self._expired or not self.args.enabled):
-            _awaited_by_the_sdk: pulumi.Output[None] = self.scope.apply(check)
 
     def _stored_policy(self, replica_region: str | None) -> pulumi.Output[StoredPolicy]:
         def stored(scope: AwsScope, access: dict[str, Any]) -> StoredPolicy:
@@ -165,9 +149,7 @@ class KmsKey(KmsGrants):
             return True
         # The provider writes tags before the policy. A policy that is a secret cannot be read from state.
         in_force = inputs["policy"] if isinstance(inputs.get("policy"), str) else policy
-        allowed = self._once_known(
-            lambda text, scope: can_tag(json.loads(text)["Statement"], scope.account), in_force, self.scope
-        )
+        allowed = self._once_known(can_tag, in_force, self.scope.account)
         return pulumi.Output.unsecret(allowed)
 
     def _common(self, policy: pulumi.Output[str]) -> dict[str, Any]:
@@ -183,13 +165,13 @@ class KmsKey(KmsGrants):
 
     def _imported(self, opts: pulumi.ResourceOptions) -> dict[str, Any]:
         # After expiry a refresh shows both as changed, and the provider would import with the past date.
-        frozen = pulumi.ResourceOptions(ignore_changes=["validTo", "enabled"] if self._expired else None)
+        ignored = ["validTo", "enabled"] if has_expired(self.args.expiry) else None
         return {
             # Left unset, the provider imports the material and then disables the key.
             "enabled": self.args.enabled,
             "key_material_base64": self._material,
             "valid_to": self.args.expiry,
-            "opts": opts.merge(frozen),
+            "opts": opts.merge(pulumi.ResourceOptions(ignore_changes=ignored)),
         }
 
     def _primary(self, name: str, policy: pulumi.Output[str], opts: pulumi.ResourceOptions) -> _Key:

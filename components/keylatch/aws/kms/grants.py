@@ -1,6 +1,6 @@
 """Access that is given after a key was declared. A key has one policy, and any number of grants."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -12,6 +12,7 @@ from keylatch.aws.base.spec import Principal
 from keylatch.aws.kms import rules
 from keylatch.aws.kms.key_policy import AwsScope, StoredPolicy
 from keylatch.aws.kms.key_policy.lockout import managers_lack
+from keylatch.aws.kms.material import check_key_is_usable, has_expired
 from keylatch.aws.kms.spec import KmsGrantArgs, KmsKeySpec
 from keylatch.aws.kms.wire import (
     KMS_EXCLUSIVE_GRANTS,
@@ -24,6 +25,7 @@ from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.arns import Arn, principal_arn
 from keylatch.core.errors import Refusal
 from keylatch.core.resources import Gate, PluginResource, unknown_if_skipped, unprotected, with_dependencies
+from keylatch.core.sdk_internals import is_known
 
 _GRANTING = ("kms:CreateGrant", "kms:ListGrants")
 
@@ -44,27 +46,23 @@ class KmsGrant:
 class KmsGrants(AwsComponent):
     """The part of `KmsKey` that makes grants."""
 
+    args: KmsKeySpec
+    key: pulumi.CustomResource
     grants: Mapping[str, KmsGrant]
     """Those of `KmsKeyArgs.grants`."""
 
     def _declare_grants(
-        self,
-        key: KmsKeySpec,
-        policy: pulumi.Output[StoredPolicy],
-        arns: Mapping[str | None, pulumi.Output[str]],
-        check_key_is_usable: Callable[[str], None],
+        self, policy: pulumi.Output[StoredPolicy], arns: Mapping[str | None, pulumi.Output[str]]
     ) -> None:
         """`arns` are by region, with None for the key's own."""
-        self._key, self._arns = key, arns
-        self._check_key_is_usable = check_key_is_usable
-        lacking = pulumi.Output.all(policy, self.scope).apply(
+        self._arns = arns
+        self._managers_lack = pulumi.Output.all(policy, self.scope).apply(
             lambda both: managers_lack(both[0].statements, both[1].account, _GRANTING)
         )
-        self._key_facts = {"enabled": key.enabled, "valid_to": key.expiry, "managers_lack": lacking}
         self._granted: dict[str, tuple[KmsGrantArgs, KmsGrant]] = {}
         self._needs_name_mark = False
-        self.grants = {label: self.grant(label, grant) for label, grant in key.grants.items()}
-        if key.exclusive_access:
+        self.grants = {label: self.grant(label, grant) for label, grant in self.args.grants.items()}
+        if self.args.exclusive_access:
             self._exclude_others()
 
     def _exclude_others(self) -> None:
@@ -90,13 +88,13 @@ class KmsGrants(AwsComponent):
 
     def grant_encrypt(self, grantee: Principal, name: str | None = None) -> KmsGrant:
         """Encrypting, directly or with data keys."""
-        symmetric = self._key.spec == rules.SYMMETRIC
+        symmetric = self.args.spec == rules.SYMMETRIC
         envelope = ["GenerateDataKey", "GenerateDataKeyWithoutPlaintext"] if symmetric else ["GetPublicKey"]
         return self._by_intent("encrypt", grantee, name, ["Encrypt", *envelope, "DescribeKey"])
 
     def grant_use(self, grantee: Principal, name: str | None = None) -> KmsGrant:
         """Everything that the key is for: encrypting and decrypting, signing and verifying, and so on."""
-        operations = rules.use_operations(self._key.spec, self._key.key_usage)
+        operations = rules.use_operations(self.args.spec, self.args.key_usage)
         return self._by_intent("use", grantee, name, operations)
 
     def _by_intent(
@@ -117,7 +115,7 @@ class KmsGrants(AwsComponent):
         """A grant of any operations. The same grant asked for twice is made once."""
         args = arguments(KmsGrantArgs, label, args, keywords)
         with self.refusing(self._grant_subject(label)):
-            self._key.check_grant(args)
+            self.args.check_grant(args)
             if label not in self._granted:
                 self._granted[label] = (args, self._grant(label, args))
             asked, grant = self._granted[label]
@@ -148,11 +146,12 @@ class KmsGrants(AwsComponent):
             "contextEquals": dict(args.context_equals),
             "contextSubset": dict(args.context_subset),
         }
-        inputs = {"label": label, "terms": terms, **self._key_facts}
+        key = {"enabled": self.args.enabled, "valid_to": self.args.expiry}
+        inputs = {"label": label, "terms": terms, "managers_lack": self._managers_lack, **key}
         possible = PluginResource(
             KMS_GRANT_PREFLIGHT, f"{name}/preflight", inputs, unprotected(self.plugin_options())
         )
-        self._check_key_is_usable(f"the grant {label}")
+        self._check_if_new(f"the grant {label}")
 
         grants, gates = [], []
         for region, key_arn in self._arns.items():
@@ -181,6 +180,18 @@ class KmsGrants(AwsComponent):
             with_dependencies(first.grant_id, *gates),
             first.grant_token,
         )
+
+    def _check_if_new(self, what: str) -> None:
+        """A key that is replaced needs its grants and replicas anew, though their preflights see no edit."""
+
+        async def check(_: AwsScope) -> None:
+            # In a preview, only a key that is yet to be made has no id.
+            if not await is_known(self.key.id):
+                with self.refusing(f"{self._subject} would be a new key"):
+                    check_key_is_usable(what, self.args.enabled, self.args.expiry)
+
+        if pulumi.runtime.is_dry_run() and (has_expired(self.args.expiry) or not self.args.enabled):
+            _awaited_by_the_sdk: pulumi.Output[None] = self.scope.apply(check)
 
     def _grant_subject(self, label: str) -> str:
         return f"{self._subject}, grant {label}"

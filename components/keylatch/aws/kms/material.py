@@ -6,7 +6,7 @@ The provider looks at the material only after it has created the key, so a mista
 import base64
 import hashlib
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from keylatch.aws.kms.rules import SYMMETRIC
 from keylatch.core.errors import Refusal
@@ -80,8 +80,8 @@ def check_longest_validity(moment: datetime, now: datetime) -> None:
         )
 
 
-def has_expired(valid_until: str | None, now: datetime) -> bool:
-    return valid_until is not None and datetime.fromisoformat(valid_until) <= now
+def has_expired(valid_until: str | None, now: datetime | None = None) -> bool:
+    return valid_until is not None and datetime.fromisoformat(valid_until) <= (now or datetime.now(UTC))
 
 
 def check_new_expiry(valid_until: str | None, now: datetime) -> None:
@@ -92,16 +92,9 @@ def check_new_expiry(valid_until: str | None, now: datetime) -> None:
         )
 
 
-def check_key_is_usable(what: str, enabled: bool, valid_until: str | None, now: datetime) -> None:
+def check_key_is_usable(what: str, enabled: bool, valid_until: str | None) -> None:
     """KMS makes a grant or a replica only while the key can be used."""
     if not enabled:
         raise Refusal(f"KMS cannot make {what} while the key is disabled. Enable it first.")
-    if has_expired(valid_until, now):
+    if has_expired(valid_until):
         raise Refusal(f"KMS cannot make {what} while the material is expired. Set a later expiry date.")
-
-
-def expiry_warning(valid_until: str) -> str:
-    return (
-        f"The key's material expired at {valid_until}, so the key cannot be used. "
-        "Set a later `validTo`: the same material is then imported into the same key."
-    )

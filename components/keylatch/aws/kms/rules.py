@@ -52,7 +52,7 @@ def check_usage(spec: str, usage: str | None) -> None:
 def check_replicas(regions: Sequence[str], multi_region: bool) -> None:
     if regions and not multi_region:
         raise Refusal("Only a multi-region key has replicas. Set `multiRegion: true`; it can never change.")
-    _refuse_repeats(map(region_name, regions), "replica region")
+    refuse_repeats(map(region_name, regions), "replica region")
 
 
 def check_region(region: str, spec: str, replicas: Sequence[str]) -> None:
@@ -84,10 +84,10 @@ def check_aliases(names: Sequence[str]) -> None:
             raise Refusal(f"{name!r} starts with alias/aws/, which AWS keeps for its own keys. Rename it.")
     if len(names) > _MAX_ALIASES:
         raise Refusal(f"There are {len(names)} aliases, and a key can have {_MAX_ALIASES}.")
-    _refuse_repeats(names, "alias")
+    refuse_repeats(names, "alias")
 
 
-def _refuse_repeats(names: Iterable[str], what: str) -> None:
+def refuse_repeats(names: Iterable[str], what: str) -> None:
     seen = set()
     for name in names:
         if name in seen:

@@ -13,26 +13,25 @@ class KmsKeysSection(Section):
 
     key = KMS_KEYS
     built: dict[str, KmsKey]
+    after_mail: pulumi.ResourceOptions | None = None
+    """Holds back the symmetric keys that mail does not use."""
 
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         self.built = {}
-        self._wait: pulumi.ResourceOptions | None = None
 
     def key_for_mail(self, entry: str) -> KmsKey:
         if entry not in self.built:
             self.built[entry] = self._create(entry, mail_feedback=True)
         return self.built[entry]
 
-    def hold_back_other_symmetric_keys(self, wait: pulumi.ResourceOptions) -> None:
-        self._wait = wait
-
     def finish(self) -> None:
         # Mail feedback builds the keys that must admit SES, so it goes first.
         if self.stack.entries("mail_feedback"):
             self.sections.named("mail_feedback")
+        wait = self.after_mail
         self.built = {
-            entry: self.built.get(entry) or self._create(entry, self._wait if key.spec == SYMMETRIC else None)
+            entry: self.built.get(entry) or self._create(entry, wait if key.spec == SYMMETRIC else None)
             for entry, key in self.stack[KMS_KEYS].items()
         }
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from keylatch.aws.base.scope import AwsScope
-from keylatch.aws.base.spec import AwsEntry, Principal, checked_by, configured_scope
+from keylatch.aws.base.spec import AwsEntry, Principal, configured_scope
 from keylatch.aws.kms import rules
 from keylatch.aws.kms.access import KeyAccess
 from keylatch.aws.kms.key_policy import PolicyRefusal, StoredPolicy
@@ -69,7 +69,7 @@ class KmsKeySpec(AwsEntry, KeyAccess):
     """Key material to import. Permanent. Default: KMS makes it."""
     valid_to: Time | None = None
     """When imported material expires, at most 365 days ahead. Default: never."""
-    adopt: Annotated[str, checked_by(key_arn)] | None = None
+    adopt: Annotated[str, AfterValidator(lambda text: str(key_arn(text)))] | None = None
     """The ARN of an existing key to take over."""
     allow_replace: bool = False
     """Accepts an edit that makes a new key and schedules this one for deletion."""
@@ -205,7 +205,7 @@ class KmsKeySettings(KmsKeySpec, Settings):
         if self.material and (material := at.config.secret(self.material.from_config)) is not None:
             with (at / "material").checking():
                 encoded_material(material, self.spec)
-        if has_expired(self.expiry, datetime.now(UTC)):
+        if has_expired(self.expiry):
             (at / "validTo").warn(
                 f"{self.expiry} is in the past. A preview refuses it, unless it is deployed already."
             )

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from pydantic import Field
-
 from keylatch.core.wire import GateState, Properties, ResourceType, State
 
 NAME_MARK = "/grants/"
@@ -22,9 +20,9 @@ class Adoption(Properties):
     usage: str
     multi_region: bool
     description: str | None = None
-    tags: dict[str, str] = Field(default_factory=dict)
-    aliases: list[str] = Field(default_factory=list)
-    replicas: list[str] = Field(default_factory=list)
+    tags: dict[str, str] = {}
+    aliases: list[str] = []
+    replicas: list[str] = []
     deletion_window_days: int | None = None
     in_python: bool | None = None
     """The advice is then spelt as arguments."""
@@ -34,7 +32,7 @@ class KeyPreflightInputs(Properties):
     policy: str
     bypass_lockout: bool
     enabled: bool
-    replicas: list[str] = Field(default_factory=list)
+    replicas: list[str] = []
     allow_replace: bool
     rotation_days: int | None = None
     valid_to: str | None = None
@@ -47,7 +45,7 @@ class GrantPreflightInputs(Properties):
     """All that the grant is made of. KMS cannot edit a grant, so a change here makes a new one."""
     enabled: bool
     valid_to: str | None = None
-    managers_lack: list[str] = Field(default_factory=list)
+    managers_lack: list[str] = []
     """What making a grant takes, and the key's policy does not allow."""
 
 

@@ -17,7 +17,9 @@ from pydantic import AfterValidator
 
 from keylatch.aws.base.component import AwsComponent, auto_nameable
 from keylatch.aws.base.scope import AwsScope
+from keylatch.aws.kms.access import SES
 from keylatch.aws.kms.component import KmsKey
+from keylatch.aws.kms.key_policy.lockout import allows_service
 from keylatch.aws.mail import rules
 from keylatch.aws.mail.rules import DnsRecord
 from keylatch.aws.mail.spec import MailDomain, MailFeedbackSpec, check_own_key
@@ -163,5 +165,6 @@ def _existing_key(scope: AwsScope, arn: str) -> str:
 
 def _check_region_and_policy(scope: AwsScope, key_scope: AwsScope, policy: str) -> None:
     rules.check_region(str(scope.region), key_scope.region)
-    if not rules.admits_ses(json.loads(policy)["Statement"]):
+    statements = json.loads(policy)["Statement"]
+    if not all(allows_service(statements, SES, action) for action in ("kms:GenerateDataKey", "kms:Decrypt")):
         raise Refusal("The key's policy does not admit SES. Make the key with `mail_feedback=True`.")

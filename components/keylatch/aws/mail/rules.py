@@ -10,8 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 from keylatch.aws.kms.access import SES
-from keylatch.aws.kms.key_policy.document import VERSION, Statement
-from keylatch.aws.kms.key_policy.lockout import allows_service
+from keylatch.aws.kms.key_policy.document import VERSION
 from keylatch.core.arns import PARTITIONS, Arn, partition_of
 from keylatch.core.errors import Refusal
 
@@ -69,10 +68,6 @@ def check_region(region: str, key_region: str | None) -> None:
             f"The key is in {key_region}, and SNS takes only a key in the topic's region. "
             f"Name a key or a replica in {region}."
         )
-
-
-def admits_ses(statements: Sequence[Statement]) -> bool:
-    return all(allows_service(statements, SES, action) for action in ("kms:GenerateDataKey", "kms:Decrypt"))
 
 
 def topic_policy(topic_arn: str, domains: Sequence[str]) -> str:

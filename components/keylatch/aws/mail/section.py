@@ -24,7 +24,7 @@ class MailFeedbackSection(Section):
         # Any other key may be the one that mail is moving from, which must admit SES until it has moved.
         # This is not a dependency: with one, `destroy --target-dependents` of the mail would reach a key.
         if urns := [each.urn for feedback in self.built.values() for each in feedback.notifications]:
-            self._keys.hold_back_other_symmetric_keys(waiting_for(value_of(pulumi.Output.all(*urns))))
+            self._keys.after_mail = waiting_for(value_of(pulumi.Output.all(*urns)))
 
     def outputs(self) -> object:
         return {

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from keylatch.aws.base.spec import AwsEntry, configured_scope
-from keylatch.aws.kms.rules import SYMMETRIC
+from keylatch.aws.kms.rules import SYMMETRIC, refuse_repeats
 from keylatch.aws.kms.spec import KMS_KEYS, KmsKeySettings, KmsKeySpec
 from keylatch.aws.mail import rules
 from keylatch.aws.mail.rules import NOTIFICATIONS, Notification
@@ -71,9 +71,7 @@ class MailFeedbackSpec(AwsEntry):
         if not self.notifications:
             (at / "notifications").refuse(f"This is empty. List one or more of: {', '.join(NOTIFICATIONS)}.")
         with (at / "domains").checking():
-            names = [domain.name for domain in self.domains]
-            if repeated := next((name for name in names if names.count(name) > 1), None):
-                raise Refusal(f"The domain {repeated} is listed twice. Keep one.")
+            refuse_repeats((domain.name for domain in self.domains), "domain")
             if not self.mail_from_domains:
                 raise Refusal("There are no domains. List at least one.")
 

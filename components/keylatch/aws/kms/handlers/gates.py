@@ -1,7 +1,7 @@
 """The gates of a key: for its principals, state, policy, aliases and grants."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from keylatch.aws.client.principals import Findings, look_up
@@ -102,7 +102,7 @@ class KmsKeyGate(AwsWorker, GateHandler[KeyInputs]):
         if key is None:
             return NotYet(f"KMS does not know {inputs.key_arn}", _REFRESH)
         state = key["KeyState"]
-        if state == "PendingImport" and has_expired(inputs.valid_to, datetime.now(UTC)):
+        if state == "PendingImport" and has_expired(inputs.valid_to):
             # As the stack says it should be. The program warns of it on every run.
             return Ready(Observation("recorded", f"the material expired at {inputs.valid_to}"))
         if state != _wanted(inputs):

@@ -27,22 +27,50 @@ from keylatch.provider.values import Change, is_known
 from keylatch.provider.waiting import NotYet, Ready
 
 
-class Adopter(AwsWorker):
-    def check_adoption(self, inputs: KeyPreflightInputs) -> None:
+class KmsKeyPreflight(AwsWorker, Handler[KeyPreflightInputs, State]):
+    type = KMS_KEY_PREFLIGHT
+
+    def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
+        _check_edit(change)
+        if _adopts(change) and is_known(dict(change.after)):
+            self._check_adoption(KeyPreflightInputs.model_validate(change.after))
+        return {}
+
+    def create(self, inputs: KeyPreflightInputs) -> State:
+        return self._check(inputs, Change({}, inputs.to_wire()))
+
+    def update(self, inputs: KeyPreflightInputs, old_inputs: KeyPreflightInputs, state: State) -> State:
+        return self._check(inputs, Change(old_inputs.to_wire(), inputs.to_wire()))
+
+    def _check(self, inputs: KeyPreflightInputs, change: Change) -> State:
+        _check_edit(change)
+        caller = str(self.attempt("AWS to answer", lambda: self.aws.caller))
+        if inputs.adoption and _adopts(change):
+            self._check_adoption(inputs)
+            self._write_tags(inputs.adoption)
+        # Only here and never in a preview, which must be the same whoever runs it.
+        elif (
+            change.touches("policy")
+            and not inputs.bypass_lockout
+            and locks_out(json.loads(inputs.policy)["Statement"], caller)
+        ):
+            raise Refusal(
+                f"The key policy does not allow {PUT_POLICY} to {caller}, who is deploying, so KMS would "
+                "reject it. List that role under administrators, or deploy as one that the policy names."
+            )
+        return State()
+
+    def _check_adoption(self, inputs: KeyPreflightInputs) -> None:
         wanted = inputs.adoption
-        if wanted is None:
-            return
+        assert wanted is not None
         if found := self.attempt("the key to adopt", lambda: list(self._differences(inputs, wanted))):
             lines = "".join(f"\n- {line}" for line in found)
             raise Refusal(
                 f"To adopt {wanted.key_arn}, describe it as it is, and change it afterwards:{lines}"
             )
 
-    def write_tags(self, inputs: KeyPreflightInputs) -> None:
+    def _write_tags(self, wanted: Adoption) -> None:
         """The one write: a stack's tags go on all of its keys, so no entry could match the key without it."""
-        wanted = inputs.adoption
-        if wanted is None:
-            return
 
         def tagged() -> Ready[None] | NotYet:
             missing = dict(wanted.tags.items() - self._tags(wanted.key_arn).items())
@@ -124,52 +152,18 @@ def _advice(adoption: Adoption, setting: str, value: object) -> str:
     return f"set {setting}: {json.dumps(value, ensure_ascii=False)}"
 
 
-class KmsKeyPreflight(Adopter, Handler[KeyPreflightInputs, State]):
-    type = KMS_KEY_PREFLIGHT
-
-    def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
-        _check_edit(change)
-        if _adopts(change) and is_known(dict(change.after)):
-            self.check_adoption(KeyPreflightInputs.model_validate(change.after))
-        return {}
-
-    def create(self, inputs: KeyPreflightInputs) -> State:
-        return self._check(inputs, Change({}, inputs.to_wire()))
-
-    def update(self, inputs: KeyPreflightInputs, old_inputs: KeyPreflightInputs, state: State) -> State:
-        return self._check(inputs, Change(old_inputs.to_wire(), inputs.to_wire()))
-
-    def _check(self, inputs: KeyPreflightInputs, change: Change) -> State:
-        _check_edit(change)
-        caller = str(self.attempt("AWS to answer", lambda: self.aws.caller))
-        if _adopts(change):
-            self.check_adoption(inputs)
-            self.write_tags(inputs)
-        # Only here and never in a preview, which must be the same whoever runs it.
-        elif (
-            change.touches("policy")
-            and not inputs.bypass_lockout
-            and locks_out(json.loads(inputs.policy)["Statement"], caller)
-        ):
-            raise Refusal(
-                f"The key policy does not allow {PUT_POLICY} to {caller}, who is deploying, so KMS would "
-                "reject it. List that role under administrators, or deploy as one that the policy names."
-            )
-        return State()
-
-
 def _adopts(change: Change) -> bool:
     before, after = (side.get("adoption", {}).get("keyArn") for side in (change.before, change.after))
     return after not in (None, before)
 
 
 def _check_edit(change: Change) -> None:
-    now, valid_to = datetime.now(UTC), change.new("valid_to")
+    valid_to = change.new("valid_to")
     # A replacement would be imported with the date too.
     if change.touches("valid_to") or (change.touches("allow_replace") and change.new("allow_replace")):
-        check_new_expiry(valid_to, now)
+        check_new_expiry(valid_to, datetime.now(UTC))
     if added := [region for region in change.new("replicas") if region not in (change.old("replicas") or [])]:
-        check_key_is_usable(f"a replica in {', '.join(added)}", change.new("enabled"), valid_to, now)
+        check_key_is_usable(f"a replica in {', '.join(added)}", change.new("enabled"), valid_to)
     if change.old("enabled") is False and not change.new("enabled"):
         _check_edit_while_disabled(change)
 
@@ -207,7 +201,7 @@ def _check_grant(change: Change) -> None:
     if change.before and not (is_known(change.new("terms")) and change.touches("terms")):
         return
     grant = f"the grant {change.new('label')}"
-    check_key_is_usable(grant, change.new("enabled"), change.new("valid_to"), datetime.now(UTC))
+    check_key_is_usable(grant, change.new("enabled"), change.new("valid_to"))
     if (lacking := change.new("managers_lack")) and is_known(lacking):
         raise Refusal(
             f"Making {grant} takes {', '.join(lacking)}, which nobody who may change the key's policy is "

@@ -41,13 +41,7 @@ class StoredPolicy:
     @property
     def identities(self) -> list[str]:
         """The ARN of each role and user that it names."""
-        named = (
-            principal
-            for statement in self.statements
-            for element in ("Principal", "NotPrincipal")
-            for principal in aws_principals(statement.get(element))
-        )
-        return sorted({arn for arn in named if arn != "*" and not arn.endswith(":root")})
+        return sorted({arn for arn in named_in(self.statements) if not arn.endswith(":root")})
 
 
 def listed(value: Any) -> list[Any]:
@@ -59,6 +53,12 @@ def aws_principals(principal: str | Mapping[str, Any] | None) -> list[str]:
     if isinstance(principal, str):
         return [principal]
     return listed(principal.get("AWS", [])) if principal else []
+
+
+def named_in(statements: Sequence[Statement]) -> list[str]:
+    """The accounts, roles and users that they name."""
+    elements = (each.get("Principal") or each.get("NotPrincipal") for each in statements)
+    return [name for element in elements for name in aws_principals(element) if name != "*"]
 
 
 def facts(statement: Mapping[str, Any]) -> frozenset[tuple[str, ...]]:

@@ -4,11 +4,12 @@ IAM policies and most conditions cannot be seen from here, so they are assumed t
 is reported as missing is certainly missing.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from keylatch.aws.kms.key_policy.document import Statement, aws_principals, listed
+from keylatch.aws.kms.key_policy.document import Statement, aws_principals, listed, named_in
 from keylatch.core.arns import Arn, root_arn
 
 PUT_POLICY = "kms:PutKeyPolicy"
@@ -34,13 +35,14 @@ def managers(statements: Sequence[Statement], account: str | None) -> list[str]:
         for statement in putting
         if _can_allow(statement)
         for principal in aws_principals(statement.get("Principal", "*"))
-        if principal == "*" or account in (None, Arn.parse(principal).account)
+        # In a policy that was read back from KMS, a deleted role is an id such as AROA...
+        if principal == "*" or (":" in principal and account in (None, Arn.parse(principal).account))
     )
     return [name for name in named if not any(_denies(statement, name) for statement in denying)]
 
 
-def can_tag(statements: Sequence[Statement], account: str | None) -> bool:
-    tagging = ["kms:TagResource"]
+def can_tag(policy: str, account: str | None) -> bool:
+    statements, tagging = listed(json.loads(policy)["Statement"]), ["kms:TagResource"]
     return any(not missing_rights(statements, each, tagging) for each in managers(statements, account))
 
 
@@ -72,13 +74,7 @@ def locks_out(statements: Sequence[Statement], caller_arn: str) -> bool:
     if caller.kind == "assumed-role":
         # A session's ARN has the role's name and not its path.
         role = caller.resource.split("/")[1]
-        named = (
-            Arn.parse(principal)
-            for statement in statements
-            for element in ("Principal", "NotPrincipal")
-            for principal in aws_principals(statement.get(element))
-            if principal != "*"
-        )
+        named = map(Arn.parse, named_in(statements))
         caller = next(
             (arn for arn in named if (arn.account, arn.kind, arn.name) == (caller.account, "role", role)),
             caller,

@@ -1,6 +1,7 @@
 """From a policy file, as editors, shells and the AWS CLI save it, to a document."""
 
 import json
+from collections import Counter
 from typing import Any, NoReturn
 
 from keylatch.core.errors import Refusal
@@ -65,13 +66,8 @@ def _parse(text: str) -> object:
 def _members(pairs: list[tuple[str, Any]]) -> Members:
     members = Members(pairs)
     if len(members) < len(pairs):
-        seen: set[str] = set()
-        repeated = []
-        for key, _ in pairs:
-            if key in seen:
-                repeated.append(key)
-            seen.add(key)
-        members.repeated = tuple(dict.fromkeys(repeated))
+        uses = Counter(key for key, _ in pairs)
+        members.repeated = tuple(key for key in uses if uses[key] > 1)
     return members
 
 
