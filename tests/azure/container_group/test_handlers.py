@@ -47,7 +47,7 @@ def test_a_job_that_ended_well_passes(make_plugin, policy):
             r"container api is in a crash loop: \d+ restarts, last exit status 3\. Last events: .*"
             r"Back-off restarting failed container.*az container logs .* --container-name api",
         ),
-        (group_body(container("api", **exits(0))), r"api is in a crash loop.*`restartPolicy: onFailure`"),
+        (group_body(container("api", **exits(0))), r"api is in a crash loop.*restart policy to `onFailure`"),
         (
             group_body(container("job", **exits(2)), restartPolicy="Never"),
             "container job exited with status 2",

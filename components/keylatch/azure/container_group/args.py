@@ -1,6 +1,5 @@
 """A container group's arguments in Python: the specs, with objects where the file has references."""
 
-from collections.abc import Iterator
 from typing import Annotated, TypeAlias
 
 from pydantic import Discriminator, Field, InstanceOf, StrictStr, Tag
@@ -23,7 +22,6 @@ from keylatch.azure.registry.component import ImageRegistry
 from keylatch.azure.resource_group.component import PlacedArgs
 from keylatch.azure.storage.account import FileShare
 from keylatch.azure.vault.base import VaultKey, VaultObject
-from keylatch.core.findings import KeyPath
 from keylatch.core.spec import ByName, Items, OrOutput, Spec
 from keylatch.core.validation import ValidationContext
 
@@ -103,10 +101,6 @@ class ContainerGroupArgs(ContainerGroupSpec, PlacedArgs):
     log_workspace: Workspace | None = None
     protect_encryption: bool = False
     """Protects the grant on the key and the group's own identity, and leaves the group replaceable."""
-
-    def init_processes(self) -> Iterator[tuple[str, KeyPath, ProcessSpec]]:
-        for name, container in self.init_containers.items():
-            yield name, ("initContainers", name), container
 
     @property
     def registries(self) -> list[ImageRegistry]:

@@ -101,10 +101,8 @@ class ContainerGroup(Component):
         )
         self.running = Gate(RUNNING_GATE, f"{name}/running", {**written, "revision": started}, options)
 
-        self.id, self.name = (
-            with_dependencies(self.group.id, self.running),
-            with_dependencies(self.group.name, self.running),
-        )
+        self.id = with_dependencies(self.group.id, self.running)
+        self.name = with_dependencies(self.group.name, self.running)
         self.ip = self._address("ip") if definition["ip_address"] else None
         self.fqdn = self._address("fqdn") if args.dns_label is not None else None
         self.register_outputs({"id": self.id, "ip": self.ip, "fqdn": self.fqdn})
@@ -166,9 +164,8 @@ class ContainerGroup(Component):
         address = None
         # An address must have a port. A group in a subnet that only calls out is sent without one.
         if ports and (subnet or args.public):
-            kind = "Public" if args.public else "Private"
             address = {
-                "type": kind,
+                "type": "Public" if args.public else "Private",
                 "ports": ports,
                 "dns_name_label": args.dns_label,
                 "auto_generated_domain_name_label_scope": "Unsecure",
@@ -207,20 +204,14 @@ class ContainerGroup(Component):
         if identity:
             reading = [gate for each in args.reads for gate in each.grant_read(identity).gates]
             identity_id: pulumi.Output[str] = with_dependencies(identity.id, *reading)
-            attached = {
-                "type": "UserAssigned",
-                "user_assigned_identities": [identity_id],
-            }
-            log_ins += [
-                {
-                    "server": registry.grant_pull(identity).carry(registry.login_server),
-                    "identity": identity.id,
-                }
-                for registry in args.registries
-            ]
+            attached = {"type": "UserAssigned", "user_assigned_identities": [identity_id]}
+            servers = [each.grant_pull(identity).carry(each.login_server) for each in args.registries]
+            log_ins += [{"server": server, "identity": identity.id} for server in servers]
             if args.reads or args.identity:
                 # Microsoft's SDKs read this to choose a user-assigned identity.
                 default_env["AZURE_CLIENT_ID"] = identity.client_id
+        init_containers = [definitions.process(name, each, {}) for name, each in args.init_containers.items()]
+        volumes = [definitions.volume(name, self._mountable(each)) for name, each in args.volumes.items()]
         return {
             "os_type": "Linux",
             "sku": "Standard",
@@ -228,13 +219,9 @@ class ContainerGroup(Component):
             "zones": [region_of(self, args.resource_group.location).apply(self._zone)] if args.zone else None,
             "identity": attached,
             "image_registry_credentials": log_ins or None,
-            "init_containers": [definitions.init_container(*each) for each in args.init_containers.items()]
-            or None,
+            "init_containers": init_containers or None,
             "containers": [definitions.container(*each, default_env) for each in args.containers.items()],
-            "volumes": [
-                definitions.volume(name, self._mountable(each)) for name, each in args.volumes.items()
-            ]
-            or None,
+            "volumes": volumes or None,
             "diagnostics": self._diagnostics(),
         }
 
@@ -270,19 +257,20 @@ class ContainerGroup(Component):
     def _group(self, definition: dict[str, Any]) -> aci.ContainerGroup:
         args, tags = self.args, self.args.tags
         layout = [[*args.init_containers], [*args.containers], definition["ip_address"] is not None]
+        # Any update restarts the containers, so the step that follows sets new tags and new values.
+        ignored = [f"tags[{json.dumps(name, ensure_ascii=False)}]" for name in tags]
+        # A new API version of the provider must not restart the containers or run a job again either.
+        ignored.append("azureApiVersion")
+        if definition["ip_address"] and not self._address_must_change():
+            # A restart can move the address, and a refresh then copies it into the inputs.
+            ignored.append("ipAddress.ip")
         options = pulumi.ResourceOptions(
             # A group that may have ended cannot be updated at all.
             replace_on_changes=_REPLACING if args.restart_policy == "always" else ["*"],
             # Two at once would contend for the name, the DNS label, the subnet's addresses and the shares.
             delete_before_replace=True,
-            # Any update restarts the containers, so the step that follows sets new tags and new values.
-            ignore_changes=[f"tags[{json.dumps(name, ensure_ascii=False)}]" for name in tags],
+            ignore_changes=ignored,
         )
-        # A new API version of the provider must not restart the containers or run a job again either.
-        options = options.merge(pulumi.ResourceOptions(ignore_changes=["azureApiVersion"]))
-        if definition["ip_address"] and not self._address_must_change():
-            # A restart can move the address, and a refresh then copies it into the inputs.
-            options = options.merge(pulumi.ResourceOptions(ignore_changes=["ipAddress.ip"]))
         # Azure refuses a group while it links another to the same subnet, and the provider does not retry.
         neighbours = args.subnet.container_groups if args.subnet else []
         group = _ContainerGroup(

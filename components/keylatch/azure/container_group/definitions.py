@@ -14,7 +14,7 @@ from keylatch.azure.container_group.args import (
     SecretVolume,
     Volume,
 )
-from keylatch.azure.container_group.containers import HttpGet, Port
+from keylatch.azure.container_group.containers import HttpGet, Port, ProbeSpec
 
 Variables = Mapping[str, pulumi.Input[str]]
 
@@ -25,16 +25,12 @@ def ports(listening: Iterable[Port]) -> list[dict[str, Any]] | None:
 
 def container(name: str, args: Container, default_env: Variables) -> dict[str, Any]:
     return {
-        **_process(name, args, default_env),
+        **process(name, args, default_env),
         "resources": {"requests": {"cpu": args.cpu, "memory_in_gb": args.memory_gb}},
         "ports": ports(args.listening),
         "liveness_probe": _probe(args.liveness_probe),
         "readiness_probe": _probe(args.readiness_probe),
     }
-
-
-def init_container(name: str, args: InitContainer) -> dict[str, Any]:
-    return _process(name, args, {})
 
 
 def volume(name: str, source: Volume) -> dict[str, Any]:
@@ -51,7 +47,8 @@ def volume(name: str, source: Volume) -> dict[str, Any]:
     return {"name": name, "azure_file": share}
 
 
-def _process(name: str, args: InitContainer, default_env: Variables) -> dict[str, Any]:
+def process(name: str, args: InitContainer, default_env: Variables) -> dict[str, Any]:
+    """All of an init container, and the part of a container that is the same."""
     plain = {key: value for key, value in {**default_env, **args.env}.items() if key not in args.secure_env}
     variables = [{"name": key, "value": value} for key, value in plain.items()]
     variables += [
@@ -74,21 +71,12 @@ def _process(name: str, args: InitContainer, default_env: Variables) -> dict[str
 def _probe(probe: Probe | None) -> dict[str, Any] | None:
     if probe is None:
         return None
-    check = probe.check
-    return {
-        "http_get": _request(check) if isinstance(check, HttpGet) else None,
-        "exec_": None if isinstance(check, HttpGet) else {"command": list(check)},
-        "initial_delay_seconds": probe.initial_delay_seconds,
-        "period_seconds": probe.period_seconds,
-        "timeout_seconds": probe.timeout_seconds,
-        "failure_threshold": probe.failure_threshold,
-        "success_threshold": probe.success_threshold,
-    }
-
-
-def _request(get: HttpGet) -> dict[str, Any]:
-    headers = [{"name": name, "value": value} for name, value in get.headers.items()]
-    return {"port": get.port, "path": get.path, "scheme": get.scheme, "http_headers": headers or None}
+    check, timing = probe.check, {field: getattr(probe, field) for field in ProbeSpec.model_fields}
+    if not isinstance(check, HttpGet):
+        return {**timing, "exec_": {"command": list(check)}}
+    headers = [{"name": name, "value": value} for name, value in check.headers.items()]
+    request = {"port": check.port, "path": check.path, "scheme": check.scheme}
+    return {**timing, "http_get": {**request, "http_headers": headers or None}}
 
 
 def _base64(text: str) -> str:

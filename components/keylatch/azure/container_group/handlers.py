@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
 from keylatch.azure.client.arm import Json
@@ -21,66 +20,6 @@ from keylatch.provider.values import Change
 from keylatch.provider.waiting import NotYet, Ready
 
 CONTAINER_GROUPS_API = "2023-05-01"
-
-
-@dataclass(frozen=True)
-class Event:
-    name: str
-    message: str
-    count: int
-
-    def __str__(self) -> str:
-        return self.message.rstrip(".") + (f" (x{self.count})" if self.count > 1 else "")
-
-
-@dataclass(frozen=True)
-class ContainerState:
-    name: str
-    is_init: bool
-    state: str
-    """Running, Waiting or Terminated."""
-    detail: str
-    exit_code: int | None
-    """Of its last run that has ended."""
-    restarts: int
-    started: float | None
-    """The epoch time at which it began, if it runs."""
-    events: Sequence[Event]
-    """The oldest first."""
-
-    @classmethod
-    def all_in(cls, group: Json) -> "list[ContainerState]":
-        """In the order in which they start."""
-        return [
-            cls._of(container, is_init=key == "initContainers")
-            for key in ("initContainers", "containers")
-            for container in group["properties"].get(key) or []
-        ]
-
-    @classmethod
-    def _of(cls, container: Json, *, is_init: bool) -> "ContainerState":
-        view = container["properties"].get("instanceView") or {}
-        current, previous = view.get("currentState") or {}, view.get("previousState") or {}
-        state = current.get("state") or "Waiting"
-        started = current.get("startTime") if state == "Running" else None
-        return cls(
-            container["name"],
-            is_init,
-            state,
-            current.get("detailStatus") or "",
-            (current if state == "Terminated" else previous).get("exitCode"),
-            view.get("restartCount") or 0,
-            datetime.fromisoformat(started).timestamp() if started else None,
-            events_in(view),
-        )
-
-
-def events_in(instance_view: Json) -> list[Event]:
-    events = sorted(instance_view.get("events") or [], key=lambda event: event.get("lastTimestamp") or "")
-    return [
-        Event(each.get("name") or "", one_line(each.get("message") or ""), each.get("count") or 1)
-        for each in events
-    ]
 
 
 class ContainerGroupTags(AzureWorker, Handler[TagsInputs, TagsState]):
@@ -115,9 +54,33 @@ def _removals(state: TagsState, earlier: Collection[str], names: Collection[str]
     return state.removals + any(name not in names for name in earlier)
 
 
+class ContainerState:
+    """What the instance view shows of one container."""
+
+    def __init__(self, container: Json, *, is_init: bool) -> None:
+        view = container["properties"].get("instanceView") or {}
+        current, previous = view.get("currentState") or {}, view.get("previousState") or {}
+        self.name: str = container["name"]
+        self.is_init = is_init
+        self.state: str = current.get("state") or "Waiting"
+        """Running, Waiting or Terminated."""
+        self.detail: str = current.get("detailStatus") or ""
+        self.exit_code: int | None = (current if self.state == "Terminated" else previous).get("exitCode")
+        """Of its last run that has ended."""
+        self.restarts: int = view.get("restartCount") or 0
+        self.started: str | None = current.get("startTime")
+        self.events = _events(view)
+
+    @property
+    def uptime(self) -> float:
+        """It is zero after a restart, so that the gate watches for its whole window."""
+        if self.restarts or not self.started:
+            return 0.0
+        return max(0.0, time.time() - datetime.fromisoformat(self.started).timestamp())
+
+
 # A container may crash once or twice while another starts, and a pull may fail once or twice.
 _TRIES = 3
-
 _EVENTS_SHOWN = 3
 
 
@@ -150,7 +113,11 @@ class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
             )
 
         policy = group["properties"].get("restartPolicy") or "Always"
-        containers = ContainerState.all_in(group)
+        containers = [
+            ContainerState(each, is_init=key == "initContainers")
+            for key in ("initContainers", "containers")
+            for each in group["properties"].get(key) or []
+        ]
         for container in containers:
             self._restarts.setdefault(container.name, []).append(container.restarts)
         problems = [
@@ -160,13 +127,13 @@ class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
             return final[0]
         if problems and view.get("state") == "Failed":
             # A share that cannot be mounted, say, is an event of the group and of no container.
-            return NotYet(
-                f"the group has failed, and {problems[0].seen}{_last_events(events_in(view))}", patience=0
-            )
+            events = _last_events(_events(view))
+            return NotYet(f"the group has failed, and {problems[0].seen}{events}", patience=0)
         if problems:
             return problems[0]
         seen = (f"{each.name} {'runs' if each.state == 'Running' else 'has finished'}" for each in containers)
-        return Ready(Observation("proved", ", ".join(seen)), _uptime(containers) if self._is_new else 0.0)
+        uptime = min((each.uptime for each in containers if each.state == "Running"), default=0.0)
+        return Ready(Observation("proved", ", ".join(seen)), uptime if self._is_new else 0.0)
 
     def _problem(self, container: ContainerState, policy: str, group_id: str) -> NotYet | None:
         """Why the container is not ready. With a patience of zero, the gate fails at once."""
@@ -183,7 +150,7 @@ class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
         backs_off = "CrashLoopBackOff" in container.detail and container.restarts >= _TRIES
         if backs_off or counts[-1] - counts[0] >= _TRIES:
             seen = f"{who} is in a crash loop: {container.restarts} restarts, {status}"
-            meant_to_end = "If it is meant to end, set `restartPolicy: onFailure`"
+            meant_to_end = "If it is meant to end, set the group's restart policy to `onFailure`"
             return NotYet(seen + events, meant_to_end if container.exit_code == 0 else logs, patience=0)
         if container.state == "Waiting" and _failed_pulls(container.events) >= _TRIES:
             advice = "Check the image's name and tag, the log-in to its registry, and the subnet's egress"
@@ -197,24 +164,25 @@ class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
         return None
 
 
-def _uptime(containers: Sequence[ContainerState]) -> float:
-    """Of the container that started last. It is zero after a restart, so the whole window is watched."""
-    now = time.time()
-    running = [each for each in containers if each.state == "Running"]
-    ages = (0.0 if each.restarts or each.started is None else now - each.started for each in running)
-    return max(0.0, min(ages, default=0.0))
+def _events(instance_view: Json) -> list[Json]:
+    """The oldest first."""
+    return sorted(instance_view.get("events") or [], key=lambda event: event.get("lastTimestamp") or "")
 
 
-def _failed_pulls(events: Sequence[Event]) -> int:
+def _failed_pulls(events: Sequence[Json]) -> int:
     """Since the last pull that worked."""
     failures = 0
     for event in events:
-        if event.name == "Pulled":
+        if event.get("name") == "Pulled":
             failures = 0
-        elif event.name == "Failed" and "pull" in event.message.lower():
-            failures += event.count
+        elif event.get("name") == "Failed" and "pull" in (event.get("message") or "").lower():
+            failures += event.get("count") or 1
     return failures
 
 
-def _last_events(events: Sequence[Event]) -> str:
-    return f". Last events: {'; '.join(map(str, events[-_EVENTS_SHOWN:]))}" if events else ""
+def _last_events(events: Sequence[Json]) -> str:
+    shown = []
+    for event in events[-_EVENTS_SHOWN:]:
+        message, count = one_line(event.get("message") or "").rstrip("."), event.get("count") or 1
+        shown.append(f"{message} (x{count})" if count > 1 else message)
+    return f". Last events: {'; '.join(shown)}" if shown else ""

@@ -1,7 +1,5 @@
 """Builds the `containerGroups` section."""
 
-from typing import TypeVar
-
 from keylatch.azure.container_group.args import (
     Container,
     ContainerGroupArgs,
@@ -16,7 +14,6 @@ from keylatch.azure.container_group.component import ContainerGroup
 from keylatch.azure.container_group.settings import (
     GROUPS,
     ContainerGroupSettings,
-    ContainerSettings,
     ProbeSettings,
     ProcessSettings,
     VolumeSettings,
@@ -29,8 +26,6 @@ from keylatch.azure.resource_group.section import placed
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import ObjectKind
 from keylatch.stack.section import Section, Sections
-
-ContainerT = TypeVar("ContainerT", bound=InitContainer)
 
 
 class ContainerGroupsSection(Section):
@@ -52,7 +47,7 @@ class ContainerGroupsSection(Section):
         args = ContainerGroupArgs.from_settings(
             settings,
             **placed(self.sections, settings.tags),
-            containers={name: self._container(each) for name, each in settings.containers.items()},
+            containers={name: self._process(Container, each) for name, each in settings.containers.items()},
             init_containers={
                 each.name: self._process(InitContainer, each) for each in settings.init_containers
             },
@@ -71,17 +66,14 @@ class ContainerGroupsSection(Section):
         )
         return ContainerGroup(entry, args)
 
-    def _container(self, settings: ContainerSettings) -> Container:
-        return self._process(
-            Container,
-            settings,
-            liveness_probe=_probe(settings.liveness_probe),
-            readiness_probe=_probe(settings.readiness_probe),
-        )
-
-    def _process(self, kind: type[ContainerT], settings: ProcessSettings, **probes: object) -> ContainerT:
+    def _process(self, kind: type[InitContainer], settings: ProcessSettings) -> InitContainer:
         env, registry = settings.env.items(), settings.registry
         urls = {name: self._vaults.object(each).versionless_id for name, each in settings.vault_urls.items()}
+        probes = {
+            field: Probe.from_settings(each, check=each.http_get or each.command)
+            for field, each in settings
+            if isinstance(each, ProbeSettings)
+        }
         return kind.from_settings(
             settings,
             registry=registry and self.sections.section(RegistriesSection).registry(registry),
@@ -102,10 +94,6 @@ class ContainerGroupsSection(Section):
             files = settings.secrets.items()
             return SecretVolume({name: self.sections.secret(each.from_config) for name, each in files})
         return EmptyVolume()
-
-
-def _probe(settings: ProbeSettings | None) -> Probe | None:
-    return Probe.from_settings(settings, check=settings.http_get or settings.command) if settings else None
 
 
 def _outputs(group: ContainerGroup) -> dict[str, object]:

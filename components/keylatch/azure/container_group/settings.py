@@ -141,10 +141,6 @@ class ContainerGroupSettings(ContainerGroupSpec, Settings):
     registry_logins: ByName[RegistryLoginSettings] = {}
     log_workspace: Ref | None = None
 
-    def init_processes(self) -> Iterator[tuple[str, KeyPath, ProcessSpec]]:
-        for index, container in enumerate(self.init_containers):
-            yield container.name, ("initContainers", index), container
-
     def readable(self) -> Iterator[tuple[KeyPath, Reference]]:
         """`reads`, and what the containers' variables name with `urlOf`."""
         for index, reference in enumerate(self.reads):

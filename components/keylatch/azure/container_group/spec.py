@@ -4,11 +4,10 @@ The limits are from "Resource availability and quota limits", "Troubleshoot comm
 "Encrypt deployment data" in the documentation of Container Instances.
 """
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -41,11 +40,7 @@ GROUP = ResourceName("container group", 1, 63, *LOWER_CASE, separator="-")
 CONTAINER = ResourceName("container", 1, 63, *LOWER_CASE)
 VOLUME = ResourceName("volume", 1, 63, *LOWER_CASE)
 DNS_LABEL = ResourceName(
-    "DNS label",
-    5,
-    63,
-    r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]",
-    "letters, digits and inner hyphens, a letter first",
+    "DNS label", 5, 63, r"(?i)[a-z][a-z0-9-]*[a-z0-9]", "letters, digits and inner hyphens, a letter first"
 )
 SECRET_FILE = ResourceName(
     "secret file", 1, 253, r"(?!\.+$)[\w.-]+", "letters, digits, dots, hyphens and underscores"
@@ -80,7 +75,7 @@ class ContainerGroupSpec(Entry):
     """Its name in Azure. Default: the entry's name and a random suffix."""
     containers: ByName[ContainerSpec]
     """They run side by side."""
-    init_containers: object = ()
+    init_containers: Any = ()
     """They run first, one after the other."""
     volumes: ByName[object] = {}
     """What the containers can mount."""
@@ -114,12 +109,11 @@ class ContainerGroupSpec(Entry):
     def fixed_name(self, entry: str) -> str | None:
         return self.name
 
-    @abstractmethod
-    def init_processes(self) -> Iterator[tuple[str, KeyPath, ProcessSpec]]:
-        """Each init container, with its name and path. The file has a list of them, and Python a mapping."""
-
     def processes(self) -> Iterator[tuple[str, KeyPath, ProcessSpec]]:
-        yield from self.init_processes()
+        """Each container, with its name and path. Init containers are a list in the file, not a mapping."""
+        first = self.init_containers
+        for key, container in first.items() if isinstance(first, Mapping) else enumerate(first):
+            yield getattr(container, "name", str(key)), ("initContainers", key), container
         for name, container in self.containers.items():
             yield name, ("containers", name), container
 
