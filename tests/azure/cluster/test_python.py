@@ -74,7 +74,7 @@ def test_added_pools_and_workloads_are_those_of_the_constructor(node_identity, a
             lambda c: [c.add_pool(n, count=120) for n in "ab"],
             "usable addresses",
         ),
-        ({}, lambda c: c.add_workload("Web", namespace="shop"), "cannot name a workload"),
+        ({}, lambda c: c.add_workload("Web", namespace="shop"), "not a valid workload name"),
         ({}, lambda c: [c.add_workload("a", namespace=n) for n in "xy"], "already one with this name"),
         (
             {},
@@ -142,3 +142,12 @@ def test_a_cluster_of_the_stack_file_takes_additions():
 def test_a_value_of_the_wrong_kind_gets_one_clear_error(settings, cause):
     with pytest.raises(pulumi.RunError, match=cause):
         run(lambda make, vault: make(**settings(vault)))
+
+
+def test_two_versions_of_one_object_are_refused():
+    def build(make, vault):
+        reads = [vault.secret("a"), azure.VaultMount(vault.secret("a"), "1" * 32)]
+        make().add_workload("web", namespace="shop", reads=reads)
+
+    with pytest.raises(pulumi.RunError, match="reads two versions of app/a"):
+        run(build, preview=True)

@@ -25,7 +25,7 @@ def refusal(config, **options):
         ({"version": 1.3}, ".version", "uote"),
         ({"version": "latest"}, "", "not a valid Kubernetes version"),
         ({"tags": {f"t{n}": "a" for n in range(49)}}, ".tags", "takes 48 beside"),
-        ({"name": "-main"}, ".name", "cannot name a cluster"),
+        ({"name": "-main"}, ".name", "not a valid cluster name"),
         ({"serviceRange": "10.1.8.0/24"}, "", "overlaps 10.1.0.0/16"),
         ({"serviceRange": "10.9.0.1"}, "", "needs a prefix length"),
         ({"podRange": "10.9.0.0/24"}, "", "room for 1 nodes"),
@@ -33,7 +33,7 @@ def refusal(config, **options):
         ({"systemPool": {"vmSize": "Standard_B2s"}}, ".systemPool", "B series"),
         ({"systemPool": {"count": 0}}, ".systemPool", "cannot have 0 nodes"),
         ({"systemPool": {"encryptionAtHost": True}}, ".systemPool.encryptionAtHost", "to `features`"),
-        ({"pools": {"Web-Pool": {}}}, ".pools.Web-Pool", "cannot name a pool"),
+        ({"pools": {"Web-Pool": {}}}, ".pools.Web-Pool", "not a valid pool name"),
         ({"pools": {"a": {"vmSize": "auto"}}}, ".pools.a", "Only the system pool"),
         ({"pools": {"system": {}}}, ".pools.system", "in `systemPool`"),
         ({"pools": {"a": {"count": 2, "autoscale": {"min": 1, "max": 3}}}}, ".pools.a", "decides the count"),
@@ -44,7 +44,7 @@ def refusal(config, **options):
         (
             {"workloads": {"web": {"namespace": "Shop"}}},
             ".workloads.web.namespace",
-            "cannot name a namespace",
+            "not a valid Kubernetes namespace",
         ),
         ({"workloads": {"web": WEB | {"reads": ["app/tsl"]}}}, ".workloads.web.reads[0]", "tls"),
         (

@@ -26,7 +26,7 @@ ROWS = {
         {"nodeIdentity": "addon"}, {"node_identity": "addon"}, "Did you mean 'addOn'?"
     ),
     "a slash in a tag": bad({"tags": {"a/b": "c"}}, {"tags": {"a/b": "c"}}, "is not a valid tag name"),
-    "a name with a hyphen first": bad({"name": "-a"}, {"name": "-a"}, "'-a' cannot name a cluster"),
+    "a name with a hyphen first": bad({"name": "-a"}, {"name": "-a"}, "'-a' is not a valid cluster name"),
     "a name that makes the node group's too long": bad(
         {"name": "c" * 60},
         {"name": "c" * 60},
@@ -81,7 +81,7 @@ ROWS = {
     "a namespace in upper case": bad(
         {"workloads": {"web": {"namespace": "Shop"}}},
         {"workloads": {"web": {"namespace": "Shop"}}},
-        "'Shop' cannot name a namespace",
+        "'Shop' is not a valid Kubernetes namespace",
     ),
     "a mount of a disabled secret": Bad(
         {

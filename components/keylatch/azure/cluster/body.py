@@ -1,15 +1,28 @@
-"""A cluster's settings in the form that the provider takes."""
+"""What AKS checks when it creates a cluster, and the cluster's settings, which refer to that.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Builds: the cluster's and the kubelet's identities, and their grants, each with a gate.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
+from keylatch.azure.access.grants import RoleGrant
+from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import Region, region_of
+from keylatch.azure.base.wire import ById
+from keylatch.azure.cluster import rules
 from keylatch.azure.cluster.args import KubernetesClusterArgs
-from keylatch.azure.cluster.ranges import ClusterRanges
-from keylatch.azure.cluster.rules import allowed_ranges
-from keylatch.azure.identity.component import ManagedIdentity
+from keylatch.azure.cluster.facts import CLUSTER
+from keylatch.azure.cluster.node_pools import NodePool, check_zones
+from keylatch.azure.cluster.ranges import ClusterRanges, cluster_ranges
+from keylatch.azure.cluster.wire import FIND_CLUSTER, FoundCluster
+from keylatch.azure.identity.component import ManagedIdentity, own_identity
+from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.core.component import Component
+from keylatch.core.resources import look_up
+from keylatch.rules.subnet_uses import CLUSTER_NODES
 
 ADD_ON = "azureKeyvaultSecretsProvider"
 
@@ -20,29 +33,110 @@ _OUTBOUND_TYPES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClusterParts:
-    """What is worked out or built ahead of the cluster."""
+    """What is looked up, worked out or built ahead of the cluster."""
 
-    location: pulumi.Output[str]
-    ranges: ClusterRanges
-    identity: ManagedIdentity
-    kubelet: ManagedIdentity
-    subnet_id: pulumi.Output[str] | None
-    encryption_set_id: pulumi.Output[str] | None
-    etcd_key_id: pulumi.Output[str] | None
-    gates: Sequence[pulumi.Resource]
+    def __init__(self, owner: Component, args: KubernetesClusterArgs) -> None:
+        self._owner, self.args = owner, args
+        self._subject, name = f"The cluster {owner.entry}", owner.pulumi_resource_name
+        self.ranges = self.ranges_for(args.most_nodes)
+        self.outbound_type = _OUTBOUND_TYPES[args.subnet.outbound if args.subnet else "none"]
+        self.deployed = owner.deployed_child(f"{name}-", CLUSTER)
+        self.running = FoundCluster()
+        if self.deployed:
+            self.running = look_up(FIND_CLUSTER, ById(id=self.deployed.id), azure_plugin(owner))
+        if args.version and self.running.version and not args.allow_replace:
+            with owner.refusing(self._subject):
+                rules.check_upgrade(self.running.version, args.version)
+
+        # They are user-assigned, since only those can be granted before the cluster exists.
+        self.identity, self.kubelet = self._identity("cluster"), self._identity("kubelet")
+        use = rules.ASSIGN_IDENTITY
+        operator = RoleGrant(owner, f"{name}-kubelet", self.kubelet.id, self.identity.principal, use.role)
+        self.gates = [operator.gate(actions=use.actions, purpose=use.purpose)]
+        self.subnet_id = self.reserve_addresses(args.most_nodes)
+        if args.subnet:
+            self.gates += args.subnet.grant_network_contributor(self.identity).gates
+        self.encryption_set_id = self.etcd_key_id = None
+        if key := args.disk_encryption_key:
+            # The provider's compute module is slow to load, and most clusters do without it.
+            from keylatch.azure.cluster.disks import encryption_set
+
+            self.encryption_set_id = encryption_set(
+                owner, args, key, identity=self._identity("disks"), cluster_identity=self.identity
+            )
+        if key := args.etcd_encryption_key:
+            grant = grant_encryption(key, self.identity, rules.ETCD_KEY, protect=owner.is_protected)
+            self.etcd_key_id = grant.id
+        for registry in args.registries:
+            # The cluster does not wait for these: an owner may take days, and nodes retry their pulls.
+            registry.grant_pull(self.kubelet)
+        self.location = self._with_room_for_the_node_group(self.location_with_zones(args.all_pools))
+
+    def ranges_for(self, nodes: int) -> ClusterRanges:
+        args = self.args
+        address_space = args.subnet.address_space if args.subnet else ()
+        with self._owner.refusing(self._subject):
+            return cluster_ranges(address_space, nodes, args.service_range, args.pod_range)
+
+    def reserve_addresses(self, nodes: int) -> pulumi.Output[str] | None:
+        """The subnet's id, if it has room for them."""
+        subnet, location = self.args.subnet, self.args.resource_group.location
+        by = f"the cluster {self._owner.entry}"
+        return subnet.use_for(CLUSTER_NODES, by=by, addresses=nodes, location=location) if subnet else None
+
+    def location_with_zones(self, pools: Mapping[str, NodePool]) -> pulumi.Output[str]:
+        """The location, once it is known to have the pools' zones. Several regions have none."""
+        location = self.args.resource_group.location
+        if not any(pool.zones for pool in pools.values()):
+            return location
+
+        def checked(region: Region) -> str:
+            with self._owner.refusing(self._subject):
+                check_zones(pools, region.name, region.zones)
+            return region.name
+
+        return region_of(self._owner, location).apply(checked)
+
+    def _with_room_for_the_node_group(self, location: pulumi.Output[str]) -> pulumi.Output[str]:
+        """The location, once the name that AKS would give that group is known to be short enough."""
+        if self.args.node_resource_group is not None:
+            return location
+
+        def checked(both: list[str]) -> str:
+            with self._owner.refusing(self._subject):
+                rules.check_node_group_fits(
+                    both[0], self._owner.pulumi_resource_name, self.args.name, both[1]
+                )
+            return both[1]
+
+        return pulumi.Output.all(self.args.resource_group.name_pattern, location).apply(checked)
+
+    def _identity(self, which: str) -> ManagedIdentity:
+        return own_identity(
+            self._owner,
+            self.args.resource_group,
+            known_as=rules.holder_name(self._owner.pulumi_resource_name, which),
+            declared_as=rules.holder_name(self._owner.entry, which),
+            tags=self.args.tags,
+            suffix=which,
+        )
 
 
-def cluster_settings(args: KubernetesClusterArgs, parts: ClusterParts) -> dict[str, Any]:
+def cluster_settings(parts: ClusterParts) -> dict[str, Any]:
     """All but its names, its pools and its version. They are plain mappings, to be compared with state."""
+    args = parts.args
+    edits_scale_sets = args.node_identity == "scaleSet"
+    # Patches are automatic, unless another setting rules that out.
+    usual_channel = "none" if edits_scale_sets or args.pins_patch else "patch"
+    usual_os_channel = "Unmanaged" if edits_scale_sets else "NodeImage"
     kms = {"enabled": True, "key_id": parts.etcd_key_id, "key_vault_network_access": "Public"}
     return {
-        "tags": dict(args.tags or {}),
+        "tags": dict(args.tags),
         "sku": {"name": "Base", "tier": args.tier.capitalize()},
         "auto_upgrade_profile": {
-            "upgrade_channel": args.upgrades.cluster,
-            "node_os_upgrade_channel": args.upgrades.node_os,
+            "upgrade_channel": args.upgrade_channel or usual_channel,
+            "node_os_upgrade_channel": args.node_os_upgrade_channel or usual_os_channel,
         },
         "node_resource_group": args.node_resource_group,
         "node_resource_group_profile": {
@@ -54,7 +148,7 @@ def cluster_settings(args: KubernetesClusterArgs, parts: ClusterParts) -> dict[s
             "network_dataplane": "cilium",
             "network_policy": "cilium",
             "load_balancer_sku": "standard",
-            "outbound_type": outbound_type(args),
+            "outbound_type": parts.outbound_type,
             # AKS's default for services is 10.0.0.0/16, which many networks use.
             "service_cidr": parts.ranges.services,
             "dns_service_ip": parts.ranges.dns_address,
@@ -88,10 +182,6 @@ def cluster_settings(args: KubernetesClusterArgs, parts: ClusterParts) -> dict[s
     }
 
 
-def outbound_type(args: KubernetesClusterArgs) -> str:
-    return _OUTBOUND_TYPES[args.subnet.outbound if args.subnet else "none"]
-
-
 def _api_server(args: KubernetesClusterArgs) -> dict[str, Any]:
     if not args.api_server_allow_ips:
         # Public DNS then holds the private address, which works over a VPN and with custom DNS servers.
@@ -101,7 +191,7 @@ def _api_server(args: KubernetesClusterArgs) -> dict[str, Any]:
             "private_dns_zone": "none",
             "enable_private_cluster_public_fqdn": True,
         }
-    ranges: list[pulumi.Input[str]] = [*allowed_ranges(args.api_server_allow_ips)]
+    ranges: list[pulumi.Input[str]] = [*rules.allowed_ranges(args.api_server_allow_ips)]
     if args.outbound_ip is not None:
         # AKS lets its own load balancer's address in, but no other egress address of the nodes.
         ranges.append(pulumi.Output.format("{0}/32", args.outbound_ip))

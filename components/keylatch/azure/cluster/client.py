@@ -1,7 +1,5 @@
 """Clusters, and the scale sets that AKS keeps for their pools."""
 
-from dataclasses import dataclass
-
 from azure.core.exceptions import HttpResponseError
 
 from keylatch.azure.client.arm import Arm, Json
@@ -14,36 +12,18 @@ _POOL_TAGS = ("aks-managed-poolName", "poolName")
 _SWITCHED_ON_TAG = "keylatch-identity"
 
 
-@dataclass(frozen=True)
 class ScaleSet:
-    id: str
-    pool: str
-    state: str
-    principal_id: str | None
-    has_user_identities: bool
-    tags: dict[str, str]
-
-    @classmethod
-    def of(cls, body: Json) -> "ScaleSet":
-        tags, identity = body.get("tags") or {}, body.get("identity") or {}
-        return cls(
-            id=body["id"],
-            pool=next((tags[name] for name in _POOL_TAGS if name in tags), ""),
-            state=body["properties"].get("provisioningState", ""),
-            principal_id=identity.get("principalId")
-            if "SystemAssigned" in identity.get("type", "")
-            else None,
-            has_user_identities=bool(identity.get("userAssignedIdentities")),
-            tags=tags,
-        )
-
-    @property
-    def name(self) -> str:
-        return self.id.rpartition("/")[2]
-
-    @property
-    def switched_on_by(self) -> str | None:
-        return self.tags.get(_SWITCHED_ON_TAG)
+    def __init__(self, body: Json) -> None:
+        identity = body.get("identity") or {}
+        self.id: str = body["id"]
+        self.name = self.id.rpartition("/")[2]
+        self.tags: dict[str, str] = body.get("tags") or {}
+        self.pool = next((self.tags[name] for name in _POOL_TAGS if name in self.tags), "")
+        self.switched_on_by = self.tags.get(_SWITCHED_ON_TAG)
+        self.state: str = body["properties"].get("provisioningState", "")
+        is_switched_on = "SystemAssigned" in identity.get("type", "")
+        self.principal_id: str | None = identity.get("principalId") if is_switched_on else None
+        self.has_user_identities = bool(identity.get("userAssignedIdentities"))
 
 
 class Clusters:
@@ -67,11 +47,11 @@ class Clusters:
             if error.status_code == 404:
                 return []
             raise
-        return [each for each in map(ScaleSet.of, listed) if each.pool and each.state != "Deleting"]
+        return [each for each in map(ScaleSet, listed) if each.pool and each.state != "Deleting"]
 
     def scale_set(self, scale_set_id: str) -> ScaleSet | None:
         body = self._arm.find(scale_set_id, _COMPUTE_API)
-        return None if body is None else ScaleSet.of(body)
+        return None if body is None else ScaleSet(body)
 
     def switch_identity(self, scale_set: ScaleSet, *, on_for: str | None) -> None:
         """Switches the system-assigned identity on, tagged with `on_for`, or off.

@@ -16,33 +16,23 @@ import pulumi
 from pulumi_azure_native import containerservice
 
 from keylatch.azure.access.grants import RoleGrant
-from keylatch.azure.access.principal import Principal
-from keylatch.azure.base.resources import Region, region_of
-from keylatch.azure.cluster.admins import admit_admins
+from keylatch.azure.access.principal import Principal, principal_of
+from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
-from keylatch.azure.cluster.body import ADD_ON, ClusterParts, cluster_settings
-from keylatch.azure.cluster.managed_cluster import arm_cluster, find_running
-from keylatch.azure.cluster.manifests import check_accounts_differ
-from keylatch.azure.cluster.node_pools import NodePool, check_zones
+from keylatch.azure.cluster.body import ADD_ON, ClusterParts
+from keylatch.azure.cluster.managed_cluster import arm_cluster
+from keylatch.azure.cluster.node_pools import NodePool
 from keylatch.azure.cluster.pools import user_pool
-from keylatch.azure.cluster.ranges import ClusterRanges, cluster_ranges
-from keylatch.azure.cluster.rules import (
-    ASSIGN_IDENTITY,
-    ETCD_KEY,
-    check_node_group_fits,
-    check_upgrade,
-    holder_name,
-)
+from keylatch.azure.cluster.rules import CLUSTER_ADMIN, CLUSTER_USER, check_accounts_differ, holder_name
 from keylatch.azure.cluster.scale_sets import scale_set_identities
+from keylatch.azure.cluster.wire import CLUSTER_CREATOR_GRANT
 from keylatch.azure.cluster.workload import ClusterWorkload, Reader, grant_mounts
-from keylatch.azure.identity.component import ManagedIdentity, own_identity
+from keylatch.azure.identity.component import ManagedIdentity
 from keylatch.azure.resource_group.component import group_and_name
-from keylatch.azure.vault.encryption import grant_encryption
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.references import ArmId
-from keylatch.core.resources import known_in_preview, unprotected
-from keylatch.rules.subnet_uses import CLUSTER_NODES
+from keylatch.core.resources import PluginResource, known_in_preview, unprotected
 
 # `kube-audit` is left out: it repeats `kube-audit-admin` with every read added, at many times the cost.
 _LOG_CATEGORIES = (
@@ -98,21 +88,15 @@ class KubernetesCluster(Component):
             "keylatch:azure:KubernetesCluster", resource_name, opts, renamed_from=args.renamed_from
         )
         self._subject = f"The cluster {self.entry}"
-        ranges = self._ranges(args)
-        self._running = find_running(self)
-        if args.version and self._running.version and not args.allow_replace:
-            with self.refusing(self._subject):
-                check_upgrade(self._running.version, args.version)
-
-        self._parts = self._prepare(ranges)
-        self.cluster = arm_cluster(self, args, self._parts, self._running)
+        self._parts = parts = ClusterParts(self, args)
+        self.cluster_identity, self.kubelet_identity = parts.identity, parts.kubelet
+        self.cluster = arm_cluster(self, parts)
         self._read_outputs()
-        self.pools, self.workloads = {}, {}
-        for entry, pool in args.pools.items():
-            self._make_pool(entry, pool, self.id)
-        admit_admins(self, self.id, args.admins)
+        self.pools = {name: user_pool(self, parts, name, pool, self.id) for name, pool in args.pools.items()}
+        self._admit_admins()
         self._send_logs()
         self.scale_set_identities = pulumi.Output.from_input({})
+        self.workloads = {}
         node = self._node_reader([mount for each in args.workloads.values() for mount in each.mounts])
         self._make_workloads(args.workloads, node)
         self.register_outputs({"id": self.id})
@@ -125,11 +109,12 @@ class KubernetesCluster(Component):
             raise self.refusal(f"{self._subject} already has a pool named {name}. Choose another name.")
         pool = arguments(NodePool, name, None, keywords)
         grown = self._args.model_copy(update={"pools": {**self._args.pools, name: pool}})
-        self._ranges(arguments(KubernetesClusterArgs, self.entry, grown, {}))
-        self._reserve_addresses(pool.most_nodes)
+        self._parts.ranges_for(arguments(KubernetesClusterArgs, self.entry, grown, {}).most_nodes)
+        self._parts.reserve_addresses(pool.most_nodes)
         self._args = grown
-        checked = pulumi.Output.all(self.id, self._location_with_zones({name: pool}))
-        return self._make_pool(name, pool, checked.apply(lambda both: str(both[0])))
+        checked = pulumi.Output.all(self.id, self._parts.location_with_zones({name: pool}))
+        self.pools[name] = user_pool(self, self._parts, name, pool, checked.apply(lambda both: str(both[0])))
+        return self.pools[name]
 
     @keywords_of(WorkloadArgs)
     def add_workload(self, name: str, **keywords: Any) -> ClusterWorkload:
@@ -155,92 +140,6 @@ class KubernetesCluster(Component):
                 f"{self._subject}: {method} does not work with `nodeIdentity: scaleSet`, where one resource "
                 f"grants all pools what all workloads read. Pass `{argument}` to the constructor."
             )
-
-    def _ranges(self, args: KubernetesClusterArgs) -> ClusterRanges:
-        address_space = args.subnet.address_space if args.subnet else ()
-        with self.refusing(self._subject):
-            return cluster_ranges(address_space, args.most_nodes, args.service_range, args.pod_range)
-
-    def _prepare(self, ranges: ClusterRanges) -> ClusterParts:
-        """Its identities are user-assigned, since only those can be granted before the cluster exists."""
-        name, args, protect = self.pulumi_resource_name, self._args, self.is_protected
-        self.cluster_identity = identity = self._identity("cluster")
-        self.kubelet_identity = kubelet = self._identity("kubelet")
-        operator = RoleGrant(self, f"{name}-kubelet", kubelet.id, identity.principal, ASSIGN_IDENTITY.role)
-        gates = [operator.gate(actions=ASSIGN_IDENTITY.actions, purpose=ASSIGN_IDENTITY.purpose)]
-        subnet_id = self._reserve_addresses(args.most_nodes)
-        encryption_set_id = etcd_key_id = None
-        if args.subnet:
-            gates += args.subnet.grant_network_contributor(identity).gates
-        if args.disk_encryption_key:
-            # The provider's compute module is slow to load, and most clusters do without it.
-            from keylatch.azure.cluster.disks import encryption_set
-
-            encryption_set_id = encryption_set(
-                self,
-                args,
-                args.disk_encryption_key,
-                identity=self._identity("disks"),
-                cluster_identity=identity,
-                protect=protect,
-            )
-        if args.etcd_encryption_key:
-            etcd_key_id = grant_encryption(args.etcd_encryption_key, identity, ETCD_KEY, protect=protect).id
-        for registry in args.registries:
-            # The cluster does not wait for these: an owner may take days, and nodes retry their pulls.
-            registry.grant_pull(kubelet)
-        return ClusterParts(
-            location=self._checked_location(),
-            ranges=ranges,
-            identity=identity,
-            kubelet=kubelet,
-            subnet_id=subnet_id,
-            encryption_set_id=encryption_set_id,
-            etcd_key_id=etcd_key_id,
-            gates=gates,
-        )
-
-    def _reserve_addresses(self, nodes: int) -> pulumi.Output[str] | None:
-        """The subnet's id, if it has room for them."""
-        subnet, location = self._args.subnet, self._args.resource_group.location
-        by = f"the cluster {self.pulumi_resource_name}"
-        return subnet.use_for(CLUSTER_NODES, by=by, addresses=nodes, location=location) if subnet else None
-
-    def _checked_location(self) -> pulumi.Output[str]:
-        args = self._args
-        location = self._location_with_zones(args.all_pools)
-        if args.node_resource_group is not None:
-            return location
-
-        def checked(both: list[str]) -> str:
-            with self.refusing(self._subject):
-                check_node_group_fits(both[0], self.pulumi_resource_name, args.name, both[1])
-            return both[1]
-
-        return pulumi.Output.all(args.resource_group.name_pattern, location).apply(checked)
-
-    def _location_with_zones(self, pools: Mapping[str, NodePool]) -> pulumi.Output[str]:
-        """The location, once it is known to have the pools' zones. Several regions have none."""
-        location = self._args.resource_group.location
-        if not any(pool.zones for pool in pools.values()):
-            return location
-
-        def checked(region: Region) -> str:
-            with self.refusing(self._subject):
-                check_zones(pools, region.name, region.zones)
-            return region.name
-
-        return region_of(self, location).apply(checked)
-
-    def _identity(self, which: str) -> ManagedIdentity:
-        return own_identity(
-            self,
-            self._args.resource_group,
-            known_as=holder_name(self.pulumi_resource_name, which),
-            declared_as=holder_name(self.entry, which),
-            tags=self._args.tags,
-            suffix=which,
-        )
 
     def _read_outputs(self) -> None:
         cluster = self.cluster
@@ -270,31 +169,41 @@ class KubernetesCluster(Component):
 
     def _sign_in_command(self, cluster_id: str) -> str:
         group, name = group_and_name(cluster_id)
-        where = [
-            "--subscription",
-            ArmId.split(cluster_id).subscription,
-            "--resource-group",
-            group,
-            "--name",
-            name,
-        ]
+        subscription = ArmId.split(cluster_id).subscription
+        where = ["--subscription", subscription, "--resource-group", group, "--name", name]
         private = [] if self._args.api_server_allow_ips else ["--public-fqdn"]
         fetch = shlex.join(["az", "aks", "get-credentials", *where, *private])
         return f"{fetch} && kubelogin convert-kubeconfig --login azurecli"
 
-    def _make_pool(
-        self, entry: str, pool: NodePool, cluster_id: pulumi.Output[str]
-    ) -> containerservice.AgentPool:
-        self.pools[entry] = user_pool(
-            self,
-            entry,
-            pool,
-            cluster_id=cluster_id,
-            version=self._args.version,
-            subnet_id=self._parts.subnet_id,
-            running=self._running.pools.get(entry),
-        )
-        return self.pools[entry]
+    def _admit_admins(self) -> None:
+        """The listed admins may do everything in the cluster, or else its creator may."""
+        name, listed, admins = self.pulumi_resource_name, self._args.admins, self._distinct_admins()
+        # These come first, so that Azure refuses a wrong id or type before the creator gives up anything.
+        users = [RoleGrant(self, name, self.id, admin, CLUSTER_USER).assignment for admin in admins]
+        options = unprotected(self.child_options(*filter(None, users), provider=azure_plugin(self)))
+        deployed = self.deployed_child(f"{name}/creator-admin", CLUSTER_CREATOR_GRANT.token)
+        if deployed and not deployed.inputs["wanted"] and "admins" not in deployed.inputs:
+            # Release 0.1.0 stored no list, and has already ended the creator's role.
+            options = options.merge(pulumi.ResourceOptions(ignore_changes=["admins"]))
+        inputs = {
+            "cluster_id": self.id,
+            "wanted": listed is None,
+            "admins": None if listed is None else [admin.object_id for admin in admins],
+        }
+        creator = PluginResource(CLUSTER_CREATOR_GRANT, f"{name}/creator-admin", inputs, options)
+        for admin in admins:
+            RoleGrant(self, name, self.id, admin, CLUSTER_ADMIN, after=[creator])
+
+    def _distinct_admins(self) -> list[Principal]:
+        by_name: dict[str, Principal] = {}
+        for admin in map(principal_of, self._args.admins or ()):
+            if by_name.get(admin.name, admin).object_id != admin.object_id:
+                raise self.refusal(
+                    f"Two `admins` of the cluster {self.entry} are named {admin.name}. "
+                    "Give one of them another name. An id gets a name as `Principal(name, id)`."
+                )
+            by_name[admin.name] = admin
+        return list(by_name.values())
 
     def _send_logs(self) -> None:
         if self._args.logs is None:
@@ -321,12 +230,7 @@ class KubernetesCluster(Component):
             return None
         if args.node_identity == "scaleSet":
             self.scale_set_identities, ready = scale_set_identities(
-                self,
-                args,
-                mounts,
-                cluster_id=self.id,
-                settings=cluster_settings(args, self._parts),
-                pools=list(self.pools.values()),
+                self, self._parts, mounts, cluster_id=self.id, pools=list(self.pools.values())
             )
             return Reader("", ready)
         identity = self.add_on_identity if args.node_identity == "addOn" else self.kubelet_identity
@@ -335,7 +239,7 @@ class KubernetesCluster(Component):
     def _make_workloads(self, workloads: Mapping[str, WorkloadArgs], node: Reader | None) -> None:
         for entry, workload in workloads.items():
             self.workloads[entry] = ClusterWorkload(
-                self, self._args, entry, workload, issuer=self.oidc_issuer, node=node
+                self, self._args, entry, workload, issuer=self.oidc_issuer, reader=node
             )
         with self.refusing(self._subject):
             # A renamed workload keeps its service account, which a new one may ask for.

@@ -29,10 +29,9 @@ def encryption_set(
     *,
     identity: ManagedIdentity,
     cluster_identity: ManagedIdentity,
-    protect: bool,
 ) -> pulumi.Output[str]:
     """The set's id. Whatever takes it waits until the cluster may use the set."""
-    name, group = f"{owner.pulumi_resource_name}-disks", args.resource_group
+    name, group, protect = f"{owner.pulumi_resource_name}-disks", args.resource_group, owner.is_protected
     grant = grant_encryption(key, identity, DISK_KEY, protect=protect)
     made = _DiskEncryptionSet(
         f"{name}-",

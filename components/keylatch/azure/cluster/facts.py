@@ -5,6 +5,7 @@ from keylatch.azure.identity.facts import IDENTITY
 from keylatch.core.facts import IN_GROUP, Facts, Firewall, RoleFacts, Tagged, TypeFacts, Untagged
 
 CLUSTER = "azure-native:containerservice:ManagedCluster"
+POOL = "azure-native:containerservice:AgentPool"
 
 _PATH = IN_GROUP + "Microsoft.ContainerService/managedClusters/{resourceName}"
 
@@ -29,7 +30,7 @@ FACTS = Facts(
             consent_key="",
         ),
         TypeFacts(
-            "azure-native:containerservice:AgentPool",
+            POOL,
             leftover=Untagged(_PATH + "/agentPools/{agentPoolName}", "2025-09-01", compared=["vmSize"]),
             contents="running pods",
         ),

@@ -13,20 +13,17 @@ from pulumi_azure_native import containerservice as aks
 
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.updates import update_is_due
-from keylatch.azure.base.wire import ById
-from keylatch.azure.cluster.args import KubernetesClusterArgs
-from keylatch.azure.cluster.body import ClusterParts, cluster_settings, outbound_type
-from keylatch.azure.cluster.facts import CLUSTER
+from keylatch.azure.cluster.body import ClusterParts, cluster_settings
 from keylatch.azure.cluster.node_pools import SYSTEM_POOL
 from keylatch.azure.cluster.pools import FIXED_AT_CREATION, pool_properties, runs_as_declared, runs_version
-from keylatch.azure.cluster.wire import FIND_CLUSTER, FoundCluster
+from keylatch.azure.cluster.wire import FoundCluster
 from keylatch.azure.resource_group.component import placement
 from keylatch.azure.vault.base import VaultKey
 from keylatch.azure.vault.wire import VAULT_KEY
 from keylatch.core.component import Component
 from keylatch.core.guard import Facts, Forecast, Guard
 from keylatch.core.guard_facts import NEW, flag, key_path
-from keylatch.core.resources import look_up, waiting_for
+from keylatch.core.resources import waiting_for
 from keylatch.core.sdk_internals import UntypedIdentity, value_of
 from keylatch.core.state import Deployed
 from keylatch.core.wire import GUARD, GuardInputs
@@ -57,26 +54,32 @@ _KEPT = ("dnsPrefix", "tags.keylatch-cluster")
 class _ManagedCluster(UntypedIdentity, aks.ManagedCluster): ...
 
 
-def find_running(owner: Component) -> FoundCluster:
-    deployed = _deployed(owner)
-    return look_up(FIND_CLUSTER, ById(id=deployed.id), azure_plugin(owner)) if deployed else FoundCluster()
-
-
-def arm_cluster(
-    owner: Component, args: KubernetesClusterArgs, parts: ClusterParts, running: FoundCluster
-) -> aks.ManagedCluster:
-    if args.api_server_allow_ips and args.outbound_ip is None and outbound_type(args) != "loadBalancer":
+def arm_cluster(owner: Component, parts: ClusterParts) -> aks.ManagedCluster:
+    args = parts.args
+    if args.api_server_allow_ips and args.outbound_ip is None and parts.outbound_type != "loadBalancer":
         warning = (
             "The nodes' egress is their subnet's NAT gateway or route table. They cannot join the cluster "
             "unless `apiServer.allowIps` holds its public address."
         )
         pulumi.warn(owner.spelled(warning), owner)
-    name, facts = owner.pulumi_resource_name, _identifying(args, parts)
-    guard = _guard(owner, args, facts)
-    settings = cluster_settings(args, parts)
-    inline_pool = pool_properties(
-        args.system_pool, args.version, parts.subnet_id, running.pools.get(SYSTEM_POOL)
+    name, facts, settings = owner.pulumi_resource_name, _identifying(parts), cluster_settings(parts)
+    guard = Guard(
+        owner,
+        name,
+        deployed_id=parts.deployed.id if parts.deployed else None,
+        subject=f"the cluster {owner.entry}",
+        loss="All that runs in it would be lost, and so would the disks of its persistent volumes.",
+        identifying=facts,
+        # The old key's grant would go while data is still encrypted with that key.
+        permanent={
+            "diskEncryptionKey": _key_fact(args.disk_encryption_key),
+            "etcdEncryptionKey": _key_fact(args.etcd_encryption_key),
+        },
+        allow_replace=args.allow_replace,
+        provider=azure_plugin(owner),
     )
+    running_pool = parts.running.pools.get(SYSTEM_POOL)
+    inline_pool = pool_properties(args.system_pool, args.version, parts.subnet_id, running_pool)
     return _ManagedCluster(
         f"{name}-",
         resource_name_=args.name,
@@ -88,21 +91,14 @@ def arm_cluster(
             aks.ManagedClusterAgentPoolProfileArgs(name=SYSTEM_POOL, mode="System", **inline_pool)
         ],
         **settings,
-        opts=guard.options(*parts.gates).merge(_options(owner, args, settings, facts, running)),
+        opts=guard.options(*parts.gates).merge(_options(owner, parts, settings, facts)),
     )
 
 
-def _deployed(owner: Component) -> Deployed | None:
-    return owner.deployed_child(f"{owner.pulumi_resource_name}-", CLUSTER)
-
-
 def _options(
-    owner: Component,
-    args: KubernetesClusterArgs,
-    settings: Mapping[str, Any],
-    facts: Facts,
-    running: FoundCluster,
+    owner: Component, parts: ClusterParts, settings: Mapping[str, Any], facts: Facts
 ) -> pulumi.ResourceOptions:
+    args, deployed, running = parts.args, parts.deployed, parts.running
     edited = _edited(owner, facts) if args.allow_replace else []
     ignored = [*_KEPT, *(() if edited else _FORCE_NEW)]
     # AKS cannot change these, and the provider does not know it.
@@ -120,7 +116,6 @@ def _options(
         delete_before_replace=bool(args.name or args.node_resource_group),
     )
 
-    deployed = _deployed(owner)
     apart_from = [*ignored, *_MOVED_BY_AKS, "resourceName"]
     # Whether the subnet is replaced is known only later, and it shows in the pool.
     may_be_replaced = edited or (args.allow_replace and args.subnet)
@@ -182,13 +177,14 @@ def _has_stale_pools(cluster: Deployed, running: FoundCluster) -> bool:
     )
 
 
-def _identifying(args: KubernetesClusterArgs, parts: ClusterParts) -> Facts:
+def _identifying(parts: ClusterParts) -> Facts:
+    args = parts.args
     pool, subnet = args.system_pool, args.subnet
     return {
         **placement(args.resource_group, args.name),
         "nodeResourceGroup": args.node_resource_group or "",
         "subnet": Forecast(subnet.id.apply(str.lower), subnet.expected_id) if subnet else "",
-        "outboundType": outbound_type(args),
+        "outboundType": parts.outbound_type,
         "serviceRange": parts.ranges.services,
         "podRange": parts.ranges.pods,
         "apiServer": "public" if args.api_server_allow_ips else "private",
@@ -199,25 +195,6 @@ def _identifying(args: KubernetesClusterArgs, parts: ClusterParts) -> Facts:
         "systemPool.osDiskSizeGb": str(pool.os_disk_size_gb or ""),
         "systemPool.encryptionAtHost": flag(pool.encryption_at_host),
     }
-
-
-def _guard(owner: Component, args: KubernetesClusterArgs, identifying: Facts) -> Guard:
-    name = owner.pulumi_resource_name
-    return Guard(
-        owner,
-        name,
-        deployed_id=owner.deployed_id(f"{name}-", CLUSTER),
-        subject=f"the cluster {owner.entry}",
-        loss="All that runs in it would be lost, and so would the disks of its persistent volumes.",
-        identifying=identifying,
-        # The old key's grant would go while data is still encrypted with that key.
-        permanent={
-            "diskEncryptionKey": _key_fact(args.disk_encryption_key),
-            "etcdEncryptionKey": _key_fact(args.etcd_encryption_key),
-        },
-        allow_replace=args.allow_replace,
-        provider=azure_plugin(owner),
-    )
 
 
 def _key_fact(key: VaultKey | None) -> Forecast | str:

@@ -5,20 +5,20 @@ keys"; AKS docs, "Use Microsoft Entra Workload ID".
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+import pulumi
 import yaml
 
+from keylatch.azure.cluster.args import VaultMount
+from keylatch.azure.cluster.rules import Account
 from keylatch.core.azure_clouds import CLOUDS
-from keylatch.core.errors import Refusal
 from keylatch.core.references import ObjectKind
 
 TOKEN_AUDIENCE = "api://AzureADTokenExchange"
 
-_LONGEST_WORKLOAD = 45
 _BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 _EXAMPLE_IMAGE = "registry.k8s.io/e2e-test-images/busybox:1.29-4"
 # The driver's object type, and the end of the file's name. A vault's names have no dot, so no two files
@@ -30,82 +30,40 @@ _FILES = {
 }
 
 
-@dataclass(frozen=True)
-class MountedObject:
-    kind: ObjectKind
-    name: str
-    version: str | None = None
+def volumes_of(mounts: Iterable[VaultMount]) -> dict[str, list[VaultMount]]:
+    """One volume for each vault, since a SecretProviderClass names a single vault."""
+    volumes: dict[str, list[VaultMount]] = {}
+    for mount in mounts:
+        source = mount.source
+        name = re.sub(r"[^a-z0-9]+", "-", source.vault.pulumi_resource_name.lower())[-63:].strip("-")
+        for other in (each.source for each in volumes.setdefault(name, [])):
+            if other.vault is not source.vault:
+                raise pulumi.RunError(f"Two vaults would both be mounted at /mnt/secrets/{name}. Rename one.")
+            if (other.kind, other.name.lower()) == (source.kind, source.name.lower()):
+                raise pulumi.RunError(
+                    f"A workload reads two versions of {source.vault.entry}/{source.name}, and both would be "
+                    "mounted as one file. Keep one."
+                )
+        volumes[name].append(mount)
+    return volumes
 
 
-@dataclass(frozen=True)
-class Account:
-    """A workload as Kubernetes knows it."""
-
-    workload: str
-    namespace: str
-    service_account: str
-    federated: bool
-    """It signs in as itself, not as its node."""
-
-    @property
-    def subject(self) -> str:
-        return f"system:serviceaccount:{self.namespace}:{self.service_account}"
-
-    def provider_class(self, volume: str) -> str:
-        return f"{self.workload}.{volume}"
-
-
-@dataclass(frozen=True)
-class Volume:
-    """One vault's objects: a SecretProviderClass names a single vault."""
-
-    name: str
-    vault_uri: str
-    objects: Sequence[MountedObject]
-
-
-def check_label(what: str, name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
-        raise Refusal(
-            f"{name!r} cannot name a {what} in Kubernetes. Use at most 63 lower-case letters, digits and "
-            "hyphens, with no hyphen at either end."
-        )
-    return name
-
-
-def check_workload_name(name: str) -> None:
-    check_label("workload", name)
-    if len(name) > _LONGEST_WORKLOAD:
-        raise Refusal(f"{name!r} is too long for a workload. Use at most {_LONGEST_WORKLOAD} characters.")
-
-
-def check_accounts_differ(accounts: Sequence[Account]) -> None:
-    seen: dict[str, Account] = {}
-    for account in accounts:
-        first = seen.setdefault(account.subject, account)
-        if first is not account:
-            raise Refusal(
-                f"The workloads {first.workload} and {account.workload} share the service account "
-                f"{account.namespace}/{account.service_account}, so each could read what the other lists. "
-                "Give each its own, or merge them."
-            )
-
-
-def volume_name(vault: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", vault.lower())[-63:].strip("-")
-
-
-def manifest(account: Account, tenant_id: str, client_id: str, volumes: Sequence[Volume]) -> str:
-    """`client_id` is empty for a node's system-assigned identity."""
+def manifest(
+    account: Account, volumes: Mapping[str, Sequence[VaultMount]], tenant_id: str, client_id: str, *uris: str
+) -> str:
+    """`client_id` is empty for a node's system-assigned identity. `uris` are those of the volumes' vaults."""
     service_account = _object("v1", "ServiceAccount", account.service_account, account.namespace)
     if account.federated:
         service_account["metadata"]["annotations"] = {"azure.workload.identity/client-id": client_id}
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": account.namespace}}
-    return _documents(
-        *([] if account.namespace in _BUILT_IN_NAMESPACES else [namespace]),
-        service_account,
-        *(_provider_class(account, tenant_id, client_id, volume) for volume in volumes),
-    )
+    is_built_in = account.namespace in _BUILT_IN_NAMESPACES
+    documents = [service_account] if is_built_in else [namespace, service_account]
+    for (volume, mounts), uri in zip(volumes.items(), uris, strict=True):
+        name = account.provider_class(volume)
+        parameters = _parameters(account, tenant_id, client_id, uri, mounts)
+        head = _object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", name, account.namespace)
+        documents.append({**head, "spec": {"provider": "azure", "parameters": parameters}})
+    return _documents(*documents)
 
 
 def example_pod(account: Account, volumes: Sequence[str]) -> str:
@@ -146,20 +104,22 @@ def example_pod(account: Account, volumes: Sequence[str]) -> str:
     return _documents(pod)
 
 
-def _provider_class(account: Account, tenant_id: str, client_id: str, volume: Volume) -> dict[str, Any]:
-    vault, _, suffix = (urlsplit(volume.vault_uri).hostname or "").partition(".")
+def _parameters(
+    account: Account, tenant_id: str, client_id: str, vault_uri: str, mounts: Sequence[VaultMount]
+) -> dict[str, str]:
+    vault, _, suffix = (urlsplit(vault_uri).hostname or "").partition(".")
     files = [
         {
-            "objectName": each.name,
+            "objectName": each.source.name,
             "objectType": object_type,
-            **({"objectAlias": each.name + ending} if ending else {}),
+            **({"objectAlias": each.source.name + ending} if ending else {}),
             **({"objectVersion": each.version} if each.version else {}),
         }
-        for each in volume.objects
-        for object_type, ending in _FILES[each.kind]
+        for each in mounts
+        for object_type, ending in _FILES[each.source.kind]
     ]
     node = {"useVMManagedIdentity": "true", "userAssignedIdentityID": client_id}
-    parameters = {
+    return {
         "usePodIdentity": "false",
         **({"clientID": client_id} if account.federated else node),
         "cloudName": next(cloud.sdk_name for cloud in CLOUDS if cloud.vault_suffix == suffix),
@@ -167,11 +127,6 @@ def _provider_class(account: Account, tenant_id: str, client_id: str, volume: Vo
         "keyvaultName": vault,
         # Every parameter is a string, so this is YAML in YAML in YAML.
         "objects": _documents({"array": [_documents(file) for file in files]}),
-    }
-    name = account.provider_class(volume.name)
-    return {
-        **_object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", name, account.namespace),
-        "spec": {"provider": "azure", "parameters": parameters},
     }
 
 

@@ -2,14 +2,13 @@
 
 from keylatch.azure.base.mock_access import Role
 from keylatch.azure.base.mocks import DEPLOYER_ID, arm_resource, subscription, tenant_id
+from keylatch.azure.cluster.facts import CLUSTER, POOL
 from keylatch.azure.cluster.rules import CLUSTER_ADMIN, CLUSTER_USER
 from keylatch.azure.cluster.wire import FoundCluster, FoundPool
 from keylatch.azure.identity.mocks import ids_of
 from keylatch.core.mocks.call import Call, Values, guid, look_up
 
 _TYPE = "Microsoft.ContainerService/managedClusters"
-_CLUSTER = "azure-native:containerservice:ManagedCluster"
-_POOL = "azure-native:containerservice:AgentPool"
 _VERSION = "1.33.5"
 
 
@@ -36,13 +35,13 @@ def _cluster(call: Call) -> Values:
 def _find(call: Call) -> Values:
     """The cluster of the deployment that this one updates, as it was made."""
     resources = call.world.resources
-    cluster = next(each for each in resources if each.type == _CLUSTER and each.id == call.inputs["id"])
+    cluster = next(each for each in resources if each.type == CLUSTER and each.id == call.inputs["id"])
     version = cluster.outputs["currentKubernetesVersion"]
     pools = {profile["name"]: profile for profile in cluster.inputs["agentPoolProfiles"]}
     pools |= {
         each.inputs["agentPoolName"]: each.inputs
         for each in resources
-        if each.type == _POOL and each.parent is cluster.parent
+        if each.type == POOL and each.parent is cluster.parent
     }
     running = {name: _running(pool, version) for name, pool in pools.items()}
     return FoundCluster(version=version, pools=running).to_wire()
@@ -59,8 +58,8 @@ def _scale_sets(call: Call) -> Values:
 
 
 RESOURCES = {
-    _CLUSTER: _cluster,
-    _POOL: lambda call: {
+    CLUSTER: _cluster,
+    POOL: lambda call: {
         **arm_resource(call, f"{_TYPE}/agentPools", "agentPoolName", "resourceName"),
         "type": call.inputs.get("type"),
     },

@@ -12,6 +12,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from keylatch.core.errors import Refusal
+from keylatch.core.names import NameRule
 from keylatch.core.spec import ByName, Items, Spec
 from keylatch.core.validation import ValidationContext
 
@@ -24,23 +25,16 @@ ENCRYPTION_AT_HOST = "Microsoft.Compute/EncryptionAtHost"
 _MOST_NODES = 1000
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?{_WORD}"
-_TAINT = rf"{_KEY}(=({_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)"
 _RESERVED_LABEL = r"(kubernetes\.azure\.com|kubernetes\.io)/.*|agentpool|storageprofile|storagetier"
-
-
-def _vm_size(size: str) -> str:
-    if size != AUTOMATIC_VM_SIZE and not re.fullmatch(r"(?i)Standard_[\w-]+", size):
-        raise Refusal(f"{size!r} is not a valid VM size. Write it in full, such as {DEFAULT_VM_SIZE}.")
-    return size
-
-
-def _taint(taint: str) -> str:
-    if not re.fullmatch(_TAINT, taint):
-        raise Refusal(
-            f"{taint!r} is not a valid taint. "
-            "Write key=value:NoSchedule, or end in PreferNoSchedule or NoExecute."
-        )
-    return taint
+_VM_SIZE = NameRule(
+    "VM size", rf"{AUTOMATIC_VM_SIZE}|(?i:Standard_[\w-]+)", f"its full name, such as {DEFAULT_VM_SIZE}"
+)
+_TAINT = NameRule(
+    "taint",
+    rf"{_KEY}(=({_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)",
+    "key=value:NoSchedule, or end it in PreferNoSchedule or NoExecute",
+)
+_POOL = NameRule("pool name", r"[a-z][a-z0-9]{0,11}", "1 to 12 lower-case letters and digits, a letter first")
 
 
 class Autoscale(Spec):
@@ -59,7 +53,7 @@ class Autoscale(Spec):
 class NodePool(Spec):
     """Linux nodes of one size. Only their count, labels and taints can change in place."""
 
-    vm_size: Annotated[str, AfterValidator(_vm_size)] = DEFAULT_VM_SIZE
+    vm_size: Annotated[str, AfterValidator(_VM_SIZE.check)] = DEFAULT_VM_SIZE
     """The size of each node. On the system pool, `auto` lets AKS pick one that there is quota for."""
     count: int | None = Field(default=None, ge=0, le=_MOST_NODES)
     """How many nodes. Default: one, or what `autoscale` decides."""
@@ -75,7 +69,7 @@ class NodePool(Spec):
     """Also encrypts temporary disks and caches. Needs `Microsoft.Compute/EncryptionAtHost` in `features`."""
     labels: ByName[str] = {}
     """Kubernetes labels for its nodes."""
-    taints: Items[Annotated[str, AfterValidator(_taint)]] = ()
+    taints: Items[Annotated[str, AfterValidator(_TAINT.check)]] = ()
     """Kubernetes taints, like `gpu=true:NoSchedule`."""
 
     @property
@@ -113,10 +107,8 @@ class NodePool(Spec):
 def check_user_pool(pool: NodePool, at: ValidationContext) -> None:
     if at.entry == SYSTEM_POOL:
         at.refuse(f"{at.entry} is the system pool's name. Set that pool in `systemPool`, or choose another.")
-    elif not re.fullmatch(r"[a-z][a-z0-9]{0,11}", at.entry):
-        at.refuse(
-            f"{at.entry!r} cannot name a pool. Use 1 to 12 lower-case letters and digits, a letter first."
-        )
+    with at.checking():
+        _POOL.check(at.entry)
     if pool.vm_size == AUTOMATIC_VM_SIZE:
         at.refuse(f"Only the system pool takes `vmSize: auto`. Name a size, such as {DEFAULT_VM_SIZE}.")
 

@@ -10,6 +10,8 @@ import pulumi
 from pulumi_azure_native import containerservice
 
 from keylatch.azure.base.updates import update_is_due
+from keylatch.azure.cluster.body import ClusterParts
+from keylatch.azure.cluster.facts import POOL
 from keylatch.azure.cluster.node_pools import AUTOMATIC_VM_SIZE, SURGE_PERCENT, NodePool
 from keylatch.azure.cluster.wire import FoundPool
 from keylatch.azure.resource_group.component import group_and_name
@@ -24,7 +26,6 @@ FIXED_AT_CREATION = (
     "enableEncryptionAtHost",
     "vnetSubnetID",
 )
-_POOL = "azure-native:containerservice:AgentPool"
 _MOVED_BY_AKS = ["count", "orchestratorVersion"]
 
 
@@ -74,21 +75,16 @@ def runs_version(running: FoundPool, version: str | None) -> bool:
 
 
 def user_pool(
-    owner: Component,
-    name: str,
-    pool: NodePool,
-    *,
-    cluster_id: pulumi.Output[str],
-    version: str | None,
-    subnet_id: pulumi.Output[str] | None,
-    running: FoundPool | None,
+    owner: Component, parts: ClusterParts, name: str, pool: NodePool, cluster_id: pulumi.Output[str]
 ) -> containerservice.AgentPool:
     """A resource of its own, since AKS refuses a new pool in an update of the cluster."""
     own_name = f"{owner.pulumi_resource_name}/pools/{name}"
-    settings = {"agent_pool_name": name, "mode": "User", **pool_properties(pool, version, subnet_id, running)}
+    version, running = parts.args.version, parts.running.pools.get(name)
+    properties = pool_properties(pool, version, parts.subnet_id, running)
+    settings = {"agent_pool_name": name, "mode": "User", **properties}
     is_unchanged = runs_as_declared(pool, version, running) and not update_is_due(
         containerservice.AgentPool,
-        owner.deployed_child(own_name, _POOL),
+        owner.deployed_child(own_name, POOL),
         settings,
         apart_from=[*_MOVED_BY_AKS, "resourceName"],
     )

@@ -3,18 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from keylatch.azure.base.names import ResourceName
 from keylatch.azure.roles import Intent, Role, RoleUse
 from keylatch.azure.vault.encryption_keys import KeyNeeds
 from keylatch.core.cidrs import public_rule
 from keylatch.core.errors import Refusal
-from keylatch.core.names import AUTO_NAME_SUFFIX
-
-NodeIdentity = Literal["addOn", "kubelet", "scaleSet"]
-Tier = Literal["free", "standard"]
-UpgradeChannel = Literal["none", "patch", "stable", "rapid", "node-image"]
-NodeOsChannel = Literal["None", "Unmanaged", "SecurityPatch", "NodeImage"]
+from keylatch.core.names import AUTO_NAME_SUFFIX, NameRule
 
 # Source: AKS docs, "Bring your own keys with Azure managed disks" and "Use KMS etcd encryption".
 DISK_KEY = KeyNeeds("A disk encryption set")
@@ -37,10 +32,61 @@ CLUSTER_ADMIN = Role(
     "cluster-admin", "Azure Kubernetes Service RBAC Cluster Admin", "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b"
 )
 
-_LONGEST_NAME = 63
-_AUTOMATIC_SUFFIX = "-" + "x" * AUTO_NAME_SUFFIX
 _LONGEST_NODE_GROUP = 80
 _MOST_ALLOWED_RANGES = 200
+
+
+def _kubernetes_name(noun: str, longest: int) -> NameRule:
+    allowed = f"at most {longest} lower-case letters, digits and hyphens, with no hyphen at either end"
+    return NameRule(noun, rf"[a-z0-9]([-a-z0-9]{{0,{longest - 2}}}[a-z0-9])?", allowed)
+
+
+NAMESPACE = _kubernetes_name("Kubernetes namespace", 63)
+SERVICE_ACCOUNT = _kubernetes_name("Kubernetes service account", 63)
+WORKLOAD = _kubernetes_name("workload name", 45)
+CLUSTER_NAME = ResourceName(
+    "cluster",
+    1,
+    63,
+    r"[A-Za-z0-9]([-\w]*[A-Za-z0-9])?",
+    "letters, digits, hyphens and underscores, with a letter or digit at each end",
+    separator="-",
+)
+NODE_GROUP = NameRule(
+    "name for a node resource group",
+    rf"[-\w.()]{{1,{_LONGEST_NODE_GROUP}}}(?<!\.)",
+    f"at most {_LONGEST_NODE_GROUP} letters, digits, hyphens, underscores, brackets and dots, no dot last",
+)
+
+
+@dataclass(frozen=True)
+class Account:
+    """A workload as Kubernetes knows it."""
+
+    workload: str
+    namespace: str
+    service_account: str
+    federated: bool
+    """It signs in as itself, not as its node."""
+
+    @property
+    def subject(self) -> str:
+        return f"system:serviceaccount:{self.namespace}:{self.service_account}"
+
+    def provider_class(self, volume: str) -> str:
+        return f"{self.workload}.{volume}"
+
+
+def check_accounts_differ(accounts: Sequence[Account]) -> None:
+    seen: dict[str, Account] = {}
+    for account in accounts:
+        first = seen.setdefault(account.subject, account)
+        if first is not account:
+            raise Refusal(
+                f"The workloads {first.workload} and {account.workload} share the service account "
+                f"{account.namespace}/{account.service_account}, so each could read what the other lists. "
+                "Give each its own, or merge them."
+            )
 
 
 def holder_name(cluster: str, identity: str) -> str:
@@ -48,25 +94,14 @@ def holder_name(cluster: str, identity: str) -> str:
     return f"clusters/{cluster}/{identity}"
 
 
-def reader_of(workload: str, node_identity: NodeIdentity | None) -> str:
+def reader_of(workload: str, node_identity: str | None) -> str:
     """Which of a cluster's identities a workload's secrets are mounted as."""
     return node_identity or f"workloads/{workload}"
 
 
-def check_cluster_name(entry: str, chosen: str | None) -> None:
-    automatic = _LONGEST_NAME - len(_AUTOMATIC_SUFFIX)
-    for name, longest in ((entry, _LONGEST_NAME if chosen else automatic), (chosen, _LONGEST_NAME)):
-        if name is not None and (
-            len(name) > longest or not re.fullmatch(r"(?ai)[a-z0-9]([-\w]*[a-z0-9])?", name)
-        ):
-            raise Refusal(
-                f"{name!r} cannot name a cluster. Use at most {longest} letters, digits, hyphens and "
-                "underscores, with a letter or digit at each end."
-            )
-
-
 def check_node_group_fits(group: str, entry: str, chosen: str | None, location: str) -> None:
-    name = f"MC_{group}_{chosen or entry + _AUTOMATIC_SUFFIX}_{location}"
+    cluster = chosen or f"{entry}-{'x' * AUTO_NAME_SUFFIX}"
+    name = f"MC_{group}_{cluster}_{location}"
     if len(name) > _LONGEST_NODE_GROUP:
         raise Refusal(
             f"AKS would name the node resource group {name}, which is over {_LONGEST_NODE_GROUP} characters. "
@@ -74,55 +109,8 @@ def check_node_group_fits(group: str, entry: str, chosen: str | None, location: 
         )
 
 
-def check_node_group_name(name: str) -> str:
-    if not re.fullmatch(rf"[-\w.()]{{1,{_LONGEST_NODE_GROUP}}}(?<!\.)", name):
-        raise Refusal(
-            f"{name!r} cannot name a node resource group. Use at most {_LONGEST_NODE_GROUP} letters, digits, "
-            "hyphens, underscores, brackets and dots."
-        )
-    return name
-
-
-@dataclass(frozen=True)
-class Upgrades:
-    cluster: UpgradeChannel
-    node_os: NodeOsChannel
-
-
-def upgrades(
-    version: str | None,
-    channel: UpgradeChannel | None,
-    node_os: NodeOsChannel | None,
-    node_identity: NodeIdentity | None,
-) -> Upgrades:
-    """The channels to use. Patches are automatic, unless another setting rules that out."""
-    parts = _numbers(version) if version is not None else ()
-    if node_identity == "scaleSet":
-        for key, given, allowed in (
-            ("upgradeChannel", channel, ("none",)),
-            ("nodeOsUpgradeChannel", node_os, ("Unmanaged", "None")),
-        ):
-            if given is not None and given not in allowed:
-                raise Refusal(
-                    f"`{key}: {given}` lets AKS rebuild the scale sets between deployments. That removes "
-                    "their identities, and mounts then fail. Leave it out, or use another `nodeIdentity`."
-                )
-        return Upgrades("none", node_os or "Unmanaged")
-    pins_patch = len(parts) == 3
-    if (parts and channel in ("stable", "rapid")) or (pins_patch and channel == "patch"):
-        raise Refusal(
-            f"`upgradeChannel: {channel}` moves the cluster past `version` {version}, and AKS cannot go "
-            'back. Leave `version` out, or pair a minor version such as "1.33" with the channel patch.'
-        )
-    if channel == "node-image" and node_os not in (None, "NodeImage"):
-        raise Refusal(
-            f"`upgradeChannel: node-image` rules out `nodeOsUpgradeChannel: {node_os}`. Remove one."
-        )
-    return Upgrades(channel or ("none" if pins_patch else "patch"), node_os or "NodeImage")
-
-
 def check_upgrade(running: str, wanted: str) -> None:
-    now, then = _numbers(running), _numbers(wanted)
+    now, then = version_numbers(running), version_numbers(wanted)
     if then < now[: len(then)]:
         raise Refusal(f"It runs Kubernetes {running}, and AKS cannot go back to {wanted}. Raise `version`.")
     if then[:2] > (now[0], now[1] + 1):
@@ -132,7 +120,7 @@ def check_upgrade(running: str, wanted: str) -> None:
         )
 
 
-def _numbers(version: str) -> tuple[int, ...]:
+def version_numbers(version: str) -> tuple[int, ...]:
     if not re.fullmatch(r"(?a)\d+\.\d+(\.\d+)?", version):
         raise Refusal(
             f'{version!r} is not a valid Kubernetes version. Write it like "1.33" or "1.33.5", in quotes.'

@@ -3,13 +3,14 @@
 Builds: the plugin's resource that switches those identities on and grants them, then its gate.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pulumi
 
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount
+from keylatch.azure.cluster.args import VaultMount
+from keylatch.azure.cluster.body import ClusterParts, cluster_settings
 from keylatch.azure.cluster.pools import pool_properties
 from keylatch.azure.cluster.wire import SCALE_SET_GATE, SCALE_SET_IDENTITY
 from keylatch.azure.roles import Intent, Permissions, access_for, permissions_for
@@ -21,16 +22,15 @@ from keylatch.core.resources import Gate, PluginResource, digest_of, unprotected
 
 def scale_set_identities(
     owner: Component,
-    args: KubernetesClusterArgs,
+    parts: ClusterParts,
     mounts: Sequence[VaultMount],
     *,
     cluster_id: pulumi.Output[str],
-    settings: Mapping[str, Any],
     pools: Sequence[pulumi.Resource],
 ) -> tuple[pulumi.Output[dict[str, str]], list[pulumi.Resource]]:
     """The principal ids by scale set, and what must be done before the mounts work."""
     name, plugin = f"{owner.pulumi_resource_name}/scale-sets", azure_plugin(owner)
-    access = _access(mounts)
+    args, access = parts.args, _access(mounts)
     objects = [resource for mount in mounts for resource in mount.source.resources]
     declared = {
         entry: pool_properties(pool, args.version, None, None) for entry, pool in args.all_pools.items()
@@ -39,7 +39,7 @@ def scale_set_identities(
         **access,
         "cluster_id": cluster_id,
         "pools": sorted(args.all_pools),
-        "watched": digest_of(settings, declared),
+        "watched": digest_of(cluster_settings(parts), declared),
     }
     options = unprotected(owner.child_options(*pools, *objects, provider=plugin))
     identities = PluginResource(SCALE_SET_IDENTITY, name, inputs, options)

@@ -15,7 +15,6 @@ from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.registry.section import RegistriesSection
 from keylatch.azure.resource_group.section import placed
 from keylatch.azure.subscription.section import FeaturesSection
-from keylatch.azure.vault.base import VaultObject
 from keylatch.azure.vault.needs import ExistingObject, resolve_object
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import Local, ObjectKind, Reference
@@ -37,6 +36,7 @@ class ClustersSection(Section):
 
     def _create(self, entry: str, settings: ClusterSettings) -> KubernetesCluster:
         section = self.sections.section
+        disks, etcd = settings.disk_encryption_key, settings.etcd_encryption_key
         args = KubernetesClusterArgs.from_settings(
             settings,
             **placed(self.sections, settings.tags),
@@ -47,8 +47,8 @@ class ClustersSection(Section):
             logs=section(LogWorkspacesSection).workspace(settings.logs) if settings.logs else None,
             registries=[section(RegistriesSection).registry(each) for each in settings.registries],
             workloads={name: self._workload(each) for name, each in settings.workloads.items()},
-            disk_encryption_key=self._key(settings.disk_encryption_key),
-            etcd_encryption_key=self._key(settings.etcd_encryption_key),
+            disk_encryption_key=disks and section(VaultsSection).object(disks, ObjectKind.KEY),
+            etcd_encryption_key=etcd and section(VaultsSection).object(etcd, ObjectKind.KEY),
         )
         options = entry_options(self.stack)
         after_features = pulumi.ResourceOptions(depends_on=section(FeaturesSection).built)
@@ -67,22 +67,13 @@ class ClustersSection(Section):
         assert section.built is not None
         return section.built.outbound_ip if section.subnet(subnet).outbound == "natGateway" else None
 
-    def _key(self, reference: Reference | None) -> VaultObject | None:
-        if reference is None:
-            return None
-        return self.sections.section(VaultsSection).object(reference, ObjectKind.KEY)
-
     def _workload(self, settings: WorkloadSettings) -> WorkloadArgs:
-        return WorkloadArgs.from_settings(
-            settings,
-            reads=[
-                VaultMount(
-                    self.sections.section(VaultsSection).resolved(target),
-                    target.version if isinstance(target, ExistingObject) else None,
-                )
-                for target in (resolve_object(self.stack, reference) for reference in settings.reads)
-            ],
-        )
+        mounts = []
+        for reference in settings.reads:
+            target = resolve_object(self.stack, reference)
+            version = target.version if isinstance(target, ExistingObject) else None
+            mounts.append(VaultMount(self.sections.section(VaultsSection).resolved(target), version))
+        return WorkloadArgs.from_settings(settings, reads=mounts)
 
 
 def _outputs(cluster: KubernetesCluster) -> dict[str, object]:

@@ -1,14 +1,13 @@
 """A cluster and its workloads, and the `clusters` section."""
 
 from collections.abc import Iterable
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from keylatch.azure.access.settings import Principal, check_principals
 from keylatch.azure.base.spec import check_azure_tags
-from keylatch.azure.cluster import manifests, rules
+from keylatch.azure.cluster import rules
 from keylatch.azure.cluster.node_pools import (
     ENCRYPTION_AT_HOST,
     SYSTEM_POOL,
@@ -17,7 +16,6 @@ from keylatch.azure.cluster.node_pools import (
     check_user_pool,
 )
 from keylatch.azure.cluster.ranges import cluster_ranges
-from keylatch.azure.cluster.rules import DISK_KEY, ETCD_KEY, NodeIdentity, NodeOsChannel, Tier, UpgradeChannel
 from keylatch.azure.logs.spec import resolve_workspace
 from keylatch.azure.network.needs import SubnetNeed
 from keylatch.azure.network.spec import NETWORK
@@ -33,6 +31,7 @@ from keylatch.azure.vault.needs import (
     encryption_need,
     find_own_object,
 )
+from keylatch.core.errors import Refusal
 from keylatch.core.fields import Ref
 from keylatch.core.findings import KeyPath
 from keylatch.core.references import Local, Reference
@@ -50,23 +49,20 @@ DISABLED_OBJECT = (
 class WorkloadSpec(Entry):
     """Pods that share a service account, and what they may read."""
 
-    namespace: Annotated[str, AfterValidator(partial(manifests.check_label, "namespace"))]
+    namespace: Annotated[str, AfterValidator(rules.NAMESPACE.check)]
     """The Kubernetes namespace that its pods run in."""
-    service_account: (
-        Annotated[str, AfterValidator(partial(manifests.check_label, "service account"))] | None
-    ) = None
+    service_account: Annotated[str, AfterValidator(rules.SERVICE_ACCOUNT.check)] | None = None
     """Its Kubernetes service account. Default: the workload's name."""
     reads: Items[object] = ()
     """The secrets, certificates and public keys that its pods mount."""
 
-    def account(self, name: str, node_identity: NodeIdentity | None) -> manifests.Account:
-        return manifests.Account(
+    def account(self, name: str, node_identity: str | None) -> rules.Account:
+        return rules.Account(
             name, self.namespace, self.service_account or name, federated=node_identity is None
         )
 
     def check(self, at: ValidationContext) -> None:
-        with at.checking():
-            manifests.check_workload_name(at.entry)
+        rules.WORKLOAD.check(at.entry)
 
 
 class ClusterSpec(Entry):
@@ -76,13 +72,13 @@ class ClusterSpec(Entry):
 
     name: str | None = None
     """Its name in Azure. Default: the entry's name and a random suffix."""
-    tier: Tier = "free"
+    tier: Literal["free", "standard"] = "free"
     """`standard` adds an uptime guarantee, at a charge."""
     version: str | None = None
     """The Kubernetes version, in quotes: `"1.33"`. Default: AKS's default when the cluster is made."""
-    upgrade_channel: UpgradeChannel | None = None
+    upgrade_channel: Literal["none", "patch", "stable", "rapid", "node-image"] | None = None
     """Automatic upgrades. Default: `patch`, or `none` with a patch `version` or `nodeIdentity: scaleSet`."""
-    node_os_upgrade_channel: NodeOsChannel | None = None
+    node_os_upgrade_channel: Literal["None", "Unmanaged", "SecurityPatch", "NodeImage"] | None = None
     """How nodes get OS updates. Default: `NodeImage`, or `Unmanaged` with `nodeIdentity: scaleSet`."""
     system_pool: NodePool = NodePool()
     """The pool that runs AKS's own pods. Default: one node."""
@@ -102,13 +98,13 @@ class ClusterSpec(Entry):
     """What the nodes may pull from: entries of `registries`, or ARM ids."""
     workloads: ByName[WorkloadSpec] = {}
     """Each gets the access that it lists, and the YAML that mounts it."""
-    node_identity: NodeIdentity | None = None
+    node_identity: Literal["addOn", "kubelet", "scaleSet"] | None = None
     """Mounts as an identity of the nodes, which every pod can use. Default: an identity per workload."""
     disk_encryption_key: object = None
     """A key for the nodes' disks, chosen at creation. Default: Azure's own."""
     etcd_encryption_key: object = None
     """A key for Kubernetes secrets in etcd. It cannot be removed later. Default: Azure's own."""
-    node_resource_group: Annotated[str, AfterValidator(rules.check_node_group_name)] | None = None
+    node_resource_group: Annotated[str, AfterValidator(rules.NODE_GROUP.check)] | None = None
     """The group that AKS makes for the nodes. Default: `MC_<group>_<cluster>_<location>`."""
     lock_node_resource_group: bool = False
     """Keeps everyone but AKS from changing what is in that group."""
@@ -126,10 +122,8 @@ class ClusterSpec(Entry):
         return sum(pool.most_nodes for pool in self.all_pools.values())
 
     @property
-    def upgrades(self) -> rules.Upgrades:
-        return rules.upgrades(
-            self.version, self.upgrade_channel, self.node_os_upgrade_channel, self.node_identity
-        )
+    def pins_patch(self) -> bool:
+        return self.version is not None and self.version.count(".") == 2
 
     def fixed_name(self, entry: str) -> str | None:
         return self.name
@@ -138,14 +132,15 @@ class ClusterSpec(Entry):
         # A cluster that release 0.1.0 made has one more tag of Keylatch's.
         check_azure_tags(self.tags, at / "tags", marks=1)
         with (at / "name" if self.name else at).checking():
-            rules.check_cluster_name(at.entry, self.name)
+            rules.CLUSTER_NAME.check(at.entry)
+            rules.CLUSTER_NAME.check_entry(at.entry, self.name)
         with at.checking():
-            _ = self.upgrades
+            self._check_upgrades()
         check_system_pool(self.system_pool, at / "systemPool")
         for entry, pool in self.pools.items():
             check_user_pool(pool, at / "pools" / entry)
         with (at / "workloads").checking():
-            manifests.check_accounts_differ(
+            rules.check_accounts_differ(
                 [each.account(entry, self.node_identity) for entry, each in self.workloads.items()]
             )
         if self.node_identity == "scaleSet":
@@ -158,6 +153,29 @@ class ClusterSpec(Entry):
                     "`nodeIdentity: scaleSet` edits the scale sets, which `lockNodeResourceGroup` forbids. "
                     "Remove the lock, or use another `nodeIdentity`."
                 )
+
+    def _check_upgrades(self) -> None:
+        version, channel, node_os = self.version, self.upgrade_channel, self.node_os_upgrade_channel
+        if version is not None:
+            rules.version_numbers(version)
+        for key, given, allowed in (
+            ("upgradeChannel", channel, (None, "none")),
+            ("nodeOsUpgradeChannel", node_os, (None, "Unmanaged", "None")),
+        ):
+            if self.node_identity == "scaleSet" and given not in allowed:
+                raise Refusal(
+                    f"`{key}: {given}` lets AKS rebuild the scale sets between deployments. That removes "
+                    "their identities, and mounts then fail. Leave it out, or use another `nodeIdentity`."
+                )
+        if (version and channel in ("stable", "rapid")) or (self.pins_patch and channel == "patch"):
+            raise Refusal(
+                f"`upgradeChannel: {channel}` moves the cluster past `version` {version}, and AKS cannot go "
+                'back. Leave `version` out, or pair a minor version such as "1.33" with the channel patch.'
+            )
+        if channel == "node-image" and node_os not in (None, "NodeImage"):
+            raise Refusal(
+                f"`upgradeChannel: node-image` rules out `nodeOsUpgradeChannel: {node_os}`. Remove one."
+            )
 
 
 class WorkloadSettings(WorkloadSpec, Settings):
@@ -213,16 +231,22 @@ class ClusterSettings(ClusterSpec, Settings):
         for key, reference, needs, _ in self._encryption_keys():
             check_encryption_key(reference, needs, at / key)
         self._check_features(at)
-        self._check_references(at)
+        if self.logs:
+            with (at / "logs").checking():
+                resolve_workspace(at.stack, self.logs)
+        for index, registry in enumerate(self.registries):
+            with (at / "registries" / index).checking():
+                resolve_registry(at.stack, registry)
+        check_principals(self.admins or (), at / "admins")
         self._check_network(at)
         self._check_firewalls(at)
 
     def _encryption_keys(self) -> Iterable[tuple[str, Reference, KeyNeeds, str]]:
         """Each with its place in the file, and the identity that uses it."""
         if self.disk_encryption_key:
-            yield "diskEncryptionKey", self.disk_encryption_key, DISK_KEY, "disks"
+            yield "diskEncryptionKey", self.disk_encryption_key, rules.DISK_KEY, "disks"
         if self.etcd_encryption_key:
-            yield "etcdEncryptionKey", self.etcd_encryption_key, ETCD_KEY, "cluster"
+            yield "etcdEncryptionKey", self.etcd_encryption_key, rules.ETCD_KEY, "cluster"
 
     def _check_features(self, at: StackContext) -> None:
         if ENCRYPTION_AT_HOST.lower() in map(str.lower, at.stack[FEATURES]):
@@ -233,15 +257,6 @@ class ClusterSettings(ClusterSpec, Settings):
                 (place / "encryptionAtHost").refuse(
                     f"The subscription must opt in to this first. Add {ENCRYPTION_AT_HOST} to `features`."
                 )
-
-    def _check_references(self, at: StackContext) -> None:
-        if self.logs:
-            with (at / "logs").checking():
-                resolve_workspace(at.stack, self.logs)
-        for index, registry in enumerate(self.registries):
-            with (at / "registries" / index).checking():
-                resolve_registry(at.stack, registry)
-        check_principals(self.admins or (), at / "admins")
 
     def _check_network(self, at: StackContext) -> None:
         """An existing subnet's network is checked at preview instead, when it has been looked up."""

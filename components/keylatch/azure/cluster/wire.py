@@ -1,7 +1,5 @@
 """A cluster's types in the plugin: its look-up, its creator's role and its scale sets' identities."""
 
-from pydantic import Field
-
 from keylatch.azure.access.wire import CreatorGrantState
 from keylatch.azure.base.wire import ById
 from keylatch.core.wire import FunctionType, GateState, Properties, ResourceType, State
@@ -21,7 +19,7 @@ class FoundCluster(Properties):
     """All empty when there is none."""
 
     version: str = ""
-    pools: dict[str, FoundPool] = Field(default_factory=dict)
+    pools: dict[str, FoundPool] = {}
 
 
 FIND_CLUSTER = FunctionType("keylatch:azure:findCluster", ById, FoundCluster)
@@ -31,7 +29,7 @@ class ClusterCreatorGrantInputs(Properties):
     cluster_id: str
     wanted: bool
     """False when the cluster's admins are listed."""
-    admins: list[str] = Field(default_factory=list)
+    admins: list[str] = []
     """Their object ids."""
 
 

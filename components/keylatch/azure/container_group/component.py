@@ -19,7 +19,7 @@ from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.base.resources import Region, region_of
 from keylatch.azure.container_group import definitions
-from keylatch.azure.container_group.args import ContainerGroupArgs, EmptyVolume, SecretVolume, Volume
+from keylatch.azure.container_group.args import ContainerGroupArgs
 from keylatch.azure.container_group.facts import CONTAINER_GROUP
 from keylatch.azure.container_group.spec import LAYOUT_TAG, implicit_identity
 from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE
@@ -81,6 +81,7 @@ class ContainerGroup(Component):
         name = self.pulumi_resource_name
         self.args: ContainerGroupArgs = args
         self._subject = f"The container group {self.entry}"
+        self._by = f"the container group {self.entry}"
         self._deployed_group = self.deployed_child(f"{name}-", CONTAINER_GROUP)
         self._protects_encryption = args.encryption_key is not None and (
             args.protect_encryption or self.is_protected
@@ -173,10 +174,8 @@ class ContainerGroup(Component):
         if subnet is None:
             return {"ip_address": address}
 
-        by = f"the container group {self.entry}"
-        subnet_id = subnet.use_for(
-            CONTAINER_GROUPS, by=by, addresses=1, location=args.resource_group.location
-        )
+        location = args.resource_group.location
+        subnet_id = subnet.use_for(CONTAINER_GROUPS, by=self._by, addresses=1, location=location)
         if self.identity:
             cloud = azure_plugin(self).selector("environment")
             subnet_id = pulumi.Output.all(subnet_id, cloud.apply(self._check_cloud)).apply(
@@ -205,13 +204,14 @@ class ContainerGroup(Component):
             reading = [gate for each in args.reads for gate in each.grant_read(identity).gates]
             identity_id: pulumi.Output[str] = with_dependencies(identity.id, *reading)
             attached = {"type": "UserAssigned", "user_assigned_identities": [identity_id]}
-            servers = [each.grant_pull(identity).carry(each.login_server) for each in args.registries]
-            log_ins += [{"server": server, "identity": identity.id} for server in servers]
+            for registry in args.registries:
+                host: pulumi.Output[str] = registry.grant_pull(identity).carry(registry.login_server)
+                log_ins.append({"server": host, "identity": identity.id})
             if args.reads or args.identity:
                 # Microsoft's SDKs read this to choose a user-assigned identity.
                 default_env["AZURE_CLIENT_ID"] = identity.client_id
         init_containers = [definitions.process(name, each, {}) for name, each in args.init_containers.items()]
-        volumes = [definitions.volume(name, self._mountable(each)) for name, each in args.volumes.items()]
+        volumes = [definitions.volume(name, each, args, self._by) for name, each in args.volumes.items()]
         return {
             "os_type": "Linux",
             "sku": "Standard",
@@ -224,12 +224,6 @@ class ContainerGroup(Component):
             "volumes": volumes or None,
             "diagnostics": self._diagnostics(),
         }
-
-    def _mountable(self, source: Volume) -> Volume:
-        if isinstance(source, SecretVolume | EmptyVolume):
-            return source
-        by = f"the container group {self.entry}"
-        return source.account.reach(source, self.args.subnet, self.args.resource_group.location, by=by)
 
     def _zone(self, region: Region) -> str:
         with self.refusing(self._subject):

@@ -8,6 +8,7 @@ import pulumi
 
 from keylatch.azure.container_group.args import (
     Container,
+    ContainerGroupArgs,
     EmptyVolume,
     InitContainer,
     Probe,
@@ -33,12 +34,13 @@ def container(name: str, args: Container, default_env: Variables) -> dict[str, A
     }
 
 
-def volume(name: str, source: Volume) -> dict[str, Any]:
+def volume(name: str, source: Volume, group: ContainerGroupArgs, by: str) -> dict[str, Any]:
     if isinstance(source, EmptyVolume):
         return {"name": name, "empty_dir": {}}
     if isinstance(source, SecretVolume):
         files = {file: pulumi.Output.secret(text).apply(_base64) for file, text in source.files.items()}
         return {"name": name, "secret": files}
+    source = source.account.reach(source, group.subnet, group.resource_group.location, by=by)
     share = {
         "share_name": source.name,
         "storage_account_name": source.account_name,

@@ -40,7 +40,11 @@ GROUP = ResourceName("container group", 1, 63, *LOWER_CASE, separator="-")
 CONTAINER = ResourceName("container", 1, 63, *LOWER_CASE)
 VOLUME = ResourceName("volume", 1, 63, *LOWER_CASE)
 DNS_LABEL = ResourceName(
-    "DNS label", 5, 63, r"(?i)[a-z][a-z0-9-]*[a-z0-9]", "letters, digits and inner hyphens, a letter first"
+    "DNS label",
+    5,
+    63,
+    r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]",
+    "letters, digits and inner hyphens, a letter first",
 )
 SECRET_FILE = ResourceName(
     "secret file", 1, 253, r"(?!\.+$)[\w.-]+", "letters, digits, dots, hyphens and underscores"

@@ -23,9 +23,7 @@ from keylatch.provider.handler import GateHandler, Handler, Observation
 from keylatch.provider.waiting import NotYet, Ready
 
 _NOTHING_DONE = State(principal_ids={}, switched_on={}, granted=[])
-
 _SETTLED = ("Succeeded", "Failed")
-
 _FAILURE_PATIENCE = 120.0
 
 
@@ -88,7 +86,7 @@ class ScaleSetIdentity(AzureWorker, Handler[Inputs, State]):
         if rejection.code == "DenyAssignmentAuthorizationFailed":
             raise Failure(
                 f"The node resource group is locked, and Azure answers {rejection}. "
-                "Lift the lock, or use another `nodeIdentity`."
+                "Lift the lock, or use a node identity other than `scaleSet`."
             )
         return super().interpret_rejection(rejection)
 
