@@ -4,7 +4,7 @@ import pulumi
 import pytest
 from pulumi_azure_native import managedidentity, web
 
-from keylatch import azure
+from keylatch import aws, azure
 from keylatch.core.spelling import in_python
 from keylatch.environment import deploy as deploy_environment
 from keylatch.testing import deploy
@@ -51,11 +51,40 @@ def test_an_output_is_checked_once_it_is_known_and_a_secret_one_is_not_shown():
 
 
 @pytest.mark.parametrize(
+    "use",
+    [
+        lambda secret: aws.KmsKey("orders", users=[secret]),
+        lambda secret: aws.KmsKey("orders").grant_decrypt(secret, "app"),
+        lambda secret: aws.KmsKey(
+            "orders", policy=secret.apply(lambda text: {"Statement": [{"Effect": text}]})
+        ),
+    ],
+)
+def test_a_refused_secret_is_not_shown_in_aws_either(use):
+    said = refusal(lambda _: use(pulumi.Output.secret("hunter2")), config=PLACES)
+    assert "is not shown" in said
+    assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
     ("use", "sentence"),
     [
         (
             lambda _: azure.Registry("images", resource_group="my-rg"),
             "resource_group: This must be an object of the type ResourceGroup, not text. For one that exists",
+        ),
+        (lambda group: azure.Registry("images", resource_group=group.name), "not pulumi's Output. For one"),
+        (lambda group: azure.Registry(group.name, resource_group=group), "Its name is needed while"),
+        (lambda group: azure.Registry("images", resource_group=group, opts={"protect": True}), "`opts` must"),
+        (
+            lambda _: azure.ResourceGroup("other", location="eastus2", renamed_from="shop"),
+            "'other' and 'shop' both lead to",
+        ),
+        (
+            lambda group: azure.Registry(
+                "images", resource_group=group, tags={"a": group.name.apply(lambda name: name * 99)}
+            ),
+            "must be at most 256",
         ),
         (lambda _: azure.Registry("images"), "resource_group: This is required"),
         (lambda group: azure.Registry("images", resource_group=group, sku=group.name), "cannot be an Output"),

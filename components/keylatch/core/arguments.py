@@ -34,7 +34,7 @@ def keywords_of(
 
 def arguments(kind: type[SpecT], name: str, args: object, keywords: Mapping[str, Any]) -> SpecT:
     """Raises one `pulumi.RunError` for all mistakes. `name` is that of the component, or of the entry."""
-    subject = _subject(kind, name)
+    subject = _subject(kind, plain_text(kind.__name__.removesuffix("Args"), name, what="name"))
     if args is None:
         args = kind.from_python(subject, keywords)
     elif not isinstance(args, kind):
@@ -68,9 +68,9 @@ def added_entry(
 
 
 def plain_text(subject: str, value: object, *, what: str = "id") -> str:
-    """For what is looked up while the program runs, such as the id of another team's resource."""
+    """For what is needed while the program runs, such as the id of another team's resource."""
     if not isinstance(value, str):
-        said = f"It is looked up while the program runs, so give its {what} as plain text, not as an Output."
+        said = f"Its {what} is needed while the program runs. Give it as plain text, not as an Output."
         raise refused_arguments(subject, [Finding((), said)])
     return value
 

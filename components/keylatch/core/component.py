@@ -28,6 +28,8 @@ class Component(pulumi.ComponentResource):
         prefix: str = "",
     ) -> None:
         opts = opts or pulumi.ResourceOptions()
+        if not isinstance(opts, pulumi.ResourceOptions):
+            raise pulumi.RunError(f"{entry!r}: `opts` must be a pulumi.ResourceOptions.")
         self._review = current_review()
         self._is_in_the_file = self._review.is_in_the_file
         aliased = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]

@@ -22,6 +22,7 @@ class Names:
             if state.named(each.prefix + each.name):
                 self._before[each.scope][each.name] = each
         self._now: dict[tuple[str, str], EntryNames] = {}
+        self._claimed: dict[tuple[str, str], str] = {}
         self._format_1 = _by_first_name(state) if stored is None else {}
         self._siblings: dict[str, set[str]] = defaultdict(set)
 
@@ -52,6 +53,8 @@ class Names:
         other = self._now.setdefault((scope, resolved.name), resolved).entry
         if name is None and is_deployed(entry):
             other = recorded[entry].entry
+        if (rival := self._claimed.setdefault((scope, asked[0]), entry)) != entry:
+            other = rival
         if other != entry:
             raise Refusal(
                 f"{entry!r} and {other!r} both lead to what was deployed as {resolved.name!r}. Give the new "

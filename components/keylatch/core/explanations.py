@@ -50,12 +50,12 @@ def explain(error: ErrorDetails, root: Any, path: KeyPath, *, in_python: bool = 
         return f"There is no such {'argument' if in_python else 'key'}. {names.choices(str(path[-1]), known)}"
     if kind == "missing":
         return "This is required. Add it."
+    if in_python and kind in ("is_instance_of", "model_type"):
+        return _not_the_object(typed, types_at(root, path))
     if is_output(typed):
         return "This decides what is built, so it cannot be an Output. Give a plain value."
     if kind == "value_error":
         return str(context["error"])
-    if in_python and kind in ("is_instance_of", "model_type"):
-        return _not_the_object(typed, types_at(root, path))
     if kind == "string_type" and isinstance(typed, int | float) and not in_python:
         return f"This must be text, and YAML reads it as {_shape(typed)}. Quote it."
     if kind in _SHAPES:
@@ -88,4 +88,5 @@ def _not_the_object(typed: object, wanted: list[Any]) -> str:
 def _shape(typed: object) -> str:
     shapes = {dict: "a mapping", list: "a list", str: "text", bool: "true or false", type(None): "nothing"}
     shapes |= dict.fromkeys((int, float), "a number")
-    return shapes.get(type(typed), f"a {type(typed).__name__}")
+    package, name = type(typed).__module__.partition(".")[0], type(typed).__name__
+    return shapes.get(type(typed), f"{package}'s {name}" if package.startswith("pulumi") else f"a {name}")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeA
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -32,6 +33,7 @@ T = TypeVar("T")
 
 FROM_THE_FILE = {"subject": None}
 """The context in which pydantic reads a stack file."""
+SECRET_REFUSED = "A value is not allowed. It is a secret, or is checked with one, so it is not shown."
 
 
 def _or_output(value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
@@ -47,7 +49,7 @@ def _or_output(value: Any, validate: ValidatorFunctionWrapHandler, info: Validat
         except ValidationError as invalid:
             said = explain(invalid.errors()[0], object, (), in_python=True)
         if await output.is_secret():
-            said = "The value is not allowed. It is a secret, so it is not shown."
+            said = SECRET_REFUSED
         raise refused_arguments(subject, [Finding(path, said)])
 
     return output.apply(check)
@@ -75,7 +77,8 @@ else:
         pass
 
 
-Tags: TypeAlias = ByName[OrOutput[str]]
+TagValue: TypeAlias = Annotated[str, Field(max_length=256)]
+Tags: TypeAlias = ByName[OrOutput[TagValue]]
 
 
 class Model(_Base):

@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 from pydantic.alias_generators import to_camel
 
 from keylatch.core import catalog, names
-from keylatch.core.spec import Entry, Spec, walk
+from keylatch.core.spec import Entry, Spec, TagValue, walk
 from keylatch.core.validation import ValidationContext
 from keylatch.stack.config import Config
 
@@ -42,7 +42,7 @@ def optional(field: str, kind: type[SpecT], description: str) -> SectionKey[Spec
 class Stack(Spec):
     """One environment. Every section is optional."""
 
-    tags: dict[str, str] = {}
+    tags: dict[str, TagValue] = {}
     """Put on every resource that takes tags."""
     protect: bool = False
     """Makes Pulumi refuse to delete what holds keys or data, and what their encryption depends on.

@@ -21,7 +21,7 @@ from keylatch.core.errors import Refusal
 from keylatch.core.ownership import STACK_TAG
 from keylatch.core.providers import Selectors, provider_beside
 from keylatch.core.resources import refusing
-from keylatch.core.spec import Tags
+from keylatch.core.spec import SECRET_REFUSED, Tags
 
 T = TypeVar("T")
 
@@ -130,14 +130,20 @@ class AwsComponent(Component):
         where = pulumi.Output.all(self.plugin.selector("region"), self.plugin.selector("account"))
         self.scope = where.apply(lambda both: AwsScope.in_region(*both))
 
-    def _once_known(self, step: Callable[..., T], *values: Any, subject: str = "") -> pulumi.Output[T]:
+    def _once_known(
+        self, step: Callable[..., T], *values: Any, subject: str = "", quotes_values: bool = True
+    ) -> pulumi.Output[T]:
         """`step` of the resolved `values`. If it raises a `Refusal`, the engine prints no traceback."""
+        given = pulumi.Output.all(*values)
 
-        def run(resolved: list[Any]) -> T:
-            with self.refusing(subject or self._subject):
+        async def run(resolved: list[Any]) -> T:
+            try:
                 return step(*resolved)
+            except Refusal as refusal:
+                said = SECRET_REFUSED if quotes_values and await given.is_secret() else refusal
+            raise self.refusal(f"{subject or self._subject}: {said}")
 
-        return pulumi.Output.all(*values).apply(run)
+        return given.apply(run)
 
     def _aws_tags(
         self, tags: Tags, *, with_stack_tag: pulumi.Input[bool] = True

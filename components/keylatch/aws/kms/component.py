@@ -99,7 +99,7 @@ class KmsKey(KmsGrants):
         self._material: pulumi.Output[str] | None = None
         if args.is_imported:
             self._material = pulumi.Output.secret(
-                self._once_known(encoded_material, args.material, args.spec)
+                self._once_known(encoded_material, args.material, args.spec, quotes_values=False)
             )
 
         stored = self._stored_policy(None)

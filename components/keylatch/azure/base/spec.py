@@ -33,8 +33,6 @@ def check_azure_tags(own: Tags, at: ValidationContext, *, marks: int = 0) -> Non
             (at / name).refuse(
                 f"{shown(name)} is not a valid tag name. Use 1 to 512 characters, none of {_FORBIDDEN}"
             )
-        if isinstance(value := own[name], str) and len(value) > 256:
-            (at / name).refuse(f"The value has {len(value)} characters. Azure takes 256.")
 
 
 class PlacedEntry(Entry):
