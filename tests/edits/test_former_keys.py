@@ -1,11 +1,14 @@
 """What was encrypted with a key keeps that key, and its grant, for as long as the service needs them."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pulumi
 import pytest
 
 from keylatch.azure.vault import former_keys
+from keylatch.azure.vault.stack_vaults import StackVaults
+from keylatch.environment import deploy as deploy_environment
 from keylatch.testing import deploy
 from tests.support.edits import DBAS, after, consenting, declared, edited, only
 
@@ -63,6 +66,15 @@ def test_the_old_grant_stays_as_it_is_until_the_time_is_up(monkeypatch, old, new
 
     monkeypatch.setattr(former_keys, "_now", lambda: datetime.now(UTC) + timedelta(hours=2, minutes=2))
     assert declared(after(second, new)).keys() == declared(deploy(new)).keys()
+
+
+def test_a_program_that_waits_for_an_output_keeps_the_old_grant_too(monkeypatch, before, switched):
+    async def program():
+        env = deploy_environment()
+        await asyncio.wait_for(asyncio.shield(env.vaults["other"].id.future()), 30)
+
+    monkeypatch.setattr(StackVaults, "pause_seconds", 0)
+    assert grants(after(before, server("other/new", identity="second"), program=program)) == grants(switched)
 
 
 def test_the_old_identity_stays_attached(switched):

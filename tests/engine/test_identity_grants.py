@@ -21,10 +21,10 @@ ENCRYPTION_SET = """
 """
 WAITS_FOR_ITS_POLICY = """
     import pulumi
-    from keylatch.azure.vault import access_policies
+    from keylatch.azure.vault.stack_vaults import StackVaults
     from keylatch.environment import deploy
 
-    access_policies.PAUSE_SECONDS = 1
+    StackVaults.pause_seconds = 1
     env = deploy()
     grant = env.vaults["app"].key("disks").grant_wrap(env.identities["vms"])
 

@@ -7,6 +7,7 @@ import pytest
 
 from keylatch import azure
 from keylatch.azure.vault import access_policies
+from keylatch.azure.vault.stack_vaults import StackVaults
 from keylatch.environment import deploy as deploy_environment
 from keylatch.testing import deploy
 from tests.support.mocked_vault import ALICE, OBJECTS, deploy_vault, make_group
@@ -25,8 +26,8 @@ def make_vault():
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(access_policies, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(access_policies, "LONGEST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(StackVaults, "pause_seconds", 0)
+    monkeypatch.setattr(StackVaults, "longest_pause_seconds", 0)
 
 
 @pytest.mark.parametrize("preview", [False, True])
@@ -103,8 +104,18 @@ def test_permissions_are_taken_away_only_once_the_whole_program_is_known(short_p
     first = deploy(whole)
     with pytest.raises(pulumi.RunError, match=r"takes permissions .* Leave out the part that waits"):
         deploy(waiting_program(), after=first)
-    monkeypatch.setattr(access_policies, "LONGEST_PAUSE_SECONDS", 300)
+    monkeypatch.setattr(StackVaults, "longest_pause_seconds", 300)
     assert permissions(deploy(pauses_between_grants, after=first)) == WRAP_AND_READ
+
+
+def test_a_program_that_waits_for_a_vault_that_switches_is_refused(short_pauses):
+    first = deploy(lambda: azure.KeyVault("app", resource_group=make_group(), **OBJECTS))
+
+    async def program():
+        await asyncio.wait_for(asyncio.shield(make_vault().vault.id.future()), 30)
+
+    with pytest.raises(pulumi.RunError, match=r"keeps its `authorization`, .* Leave out the part that waits"):
+        deploy(program, after=first)
 
 
 @pytest.mark.parametrize("removed", ["planned_permissions", "protected_policies"])

@@ -4,7 +4,6 @@ A policy is declared when the program has ended. Its gates are declared at once,
 may itself wait for an output that depends on a policy, so a policy does not wait for ever.
 """
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,18 +17,12 @@ from keylatch.azure.access.wire import ACCESS_POLICY_GATE
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.roles import WRAP_KEY, Permissions
 from keylatch.azure.vault.conflicts import retrying_conflicts
+from keylatch.azure.vault.facts import ACCESS_POLICY
 from keylatch.azure.vault.grants import VaultGrants
 from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.core.component import Component
 from keylatch.core.references import ArmId
 from keylatch.core.resources import Gate
-from keylatch.core.review import current_review
-
-_POLICY = "azure-native:keyvault:AccessPolicy"
-_POLL_SECONDS = 0.25
-# A program that has waited this long since its last grant is probably waiting for the policy itself.
-PAUSE_SECONDS = 20.0
-LONGEST_PAUSE_SECONDS = 300.0
 
 
 @dataclass
@@ -106,9 +99,14 @@ class PolicyGrants(VaultGrants):
         return policy
 
     async def _finalize(self, policy: _Policy) -> list[str]:
-        has_ended = await _program_ends(PAUSE_SECONDS)
+        vaults = stack_vaults()
+        has_ended = await vaults.all_granted(vaults.pause_seconds)
         # The rest of the program may grant more. Access that is in use must not end until that is known.
-        if not has_ended and self._takes_away(policy) and not await _program_ends(LONGEST_PAUSE_SECONDS):
+        if (
+            not has_ended
+            and self._takes_away(policy)
+            and not await vaults.all_granted(vaults.longest_pause_seconds)
+        ):
             raise pulumi.RunError(
                 f"This edit takes permissions or protection from {policy.principal.current_name} on the "
                 f"vault {self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
@@ -120,7 +118,8 @@ class PolicyGrants(VaultGrants):
     def _takes_away(self, policy: _Policy) -> bool:
         """Whether the policy in state has a permission, or protection, that this one lacks so far."""
         names = map(self._name, (policy.principal.name, *policy.principal.former_names))
-        deployed = next(filter(None, (self._vault.deployed_child(name, _POLICY) for name in names)), None)
+        found = (self._vault.deployed_child(name, ACCESS_POLICY) for name in names)
+        deployed = next(filter(None, found), None)
         if deployed is None:
             return False
         by_kind = deployed.inputs["policy"].get("permissions", {})
@@ -182,22 +181,3 @@ class PolicyGrants(VaultGrants):
 
     def _name(self, principal_name: str) -> str:
         return f"{self._prefix}/policy/{principal_name}"
-
-
-async def _program_ends(longest_pause: float) -> bool:
-    """Waits until all grants are known. False if the program pauses for that many seconds first."""
-    review, vaults = current_review(), stack_vaults()
-    ended = asyncio.ensure_future(review.program_end.wait())
-    paused, grants = 0.0, vaults.policy_grants
-    # Counting polls leaves out the time in which the program's own code runs, such as a slow import.
-    while not (await asyncio.wait([ended], timeout=_POLL_SECONDS))[0]:
-        is_busy = review.is_in_the_file or grants != vaults.policy_grants
-        paused, grants = 0.0 if is_busy else paused + _POLL_SECONDS, vaults.policy_grants
-        if paused >= longest_pause:
-            ended.cancel()
-            return False
-    # A program that failed has made only some of its grants.
-    if error := review.program_end.error:
-        raise error
-    await vaults.all_granted()
-    return True

@@ -19,7 +19,6 @@ from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.guard_facts import NEW
 from keylatch.core.resources import Gate, waiting_for
-from keylatch.core.review import current_review
 from keylatch.core.sdk_internals import value_of
 
 # Only an identity that waits for the very vault that waits for it takes this long.
@@ -74,14 +73,16 @@ class AuthorizationSwitch:
         return Gate(AUTHORIZATION_GATE, self._name, {"vault_id": self.vault_id, "rbac": self._rbac}, options)
 
     async def _grants_arrived(self) -> None:
-        await stack_vaults().all_granted()
+        vaults, stays = stack_vaults(), f"The vault {self._vault.entry} keeps its `authorization`, because"
+        if not await vaults.all_granted(vaults.longest_pause_seconds):
+            raise pulumi.RunError(
+                f"{stays} it switches only once all its grants are known, and the program waits for an "
+                "output. Leave out the part that waits for one `up`."
+            )
         self._is_open = False
-        if error := current_review().program_end.error:
-            raise error
         if await value_of(self._is_replaced):
             self._gate()
             return
-        stays = f"The vault {self._vault.entry} keeps its `authorization`, because"
         try:
             async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
                 ids = pulumi.Output.all(*(each.object_id for each in self._principals))

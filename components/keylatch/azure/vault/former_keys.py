@@ -145,7 +145,8 @@ class FormerKeys:
 
     async def _keep(self, use: _Use, until: datetime | None) -> str | None:
         """Declares the grant again, or says what the edit takes away."""
-        await self._review.program_end.wait()
+        # The file's resources all wait for this answer, and the program may be waiting for one of them.
+        await stack_vaults().program_ends(stack_vaults().pause_seconds)
         if self._review.program_end.error:
             return None
         vault = self._vault_of(use)

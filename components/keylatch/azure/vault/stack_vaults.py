@@ -1,6 +1,7 @@
 """The vaults that a program declares, what it grants on each, and when it has asked for all its grants."""
 
 import asyncio
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from keylatch.core.per_stack import once_per_stack
 from keylatch.core.review import current_review
 
 PrincipalIds = pulumi.Input[Sequence[pulumi.Input[str]]]
+_POLL_SECONDS = 0.25
 
 
 class DeclaredAccess:
@@ -47,6 +49,10 @@ class DeclaredAccess:
 
 @dataclass
 class StackVaults:
+    # A program that has waited this long since its last grant is probably waiting for what waits for it.
+    pause_seconds = 20.0
+    longest_pause_seconds = 300.0
+
     declared: dict[Component, DeclaredAccess] = field(default_factory=dict)
     """By vault."""
     last_grants: list[asyncio.Future[Any]] = field(default_factory=list)
@@ -63,9 +69,28 @@ class StackVaults:
         others = (each for each in self.declared.values() if each is not own)
         return [own, *(each for each in others if own.vault_id and each.vault_id == own.vault_id)]
 
-    async def all_granted(self) -> None:
-        await current_review().program_end.wait()
+    async def program_ends(self, longest_pause: float) -> bool:
+        """False if the program pauses for that many seconds first."""
+        review = current_review()
+        ended = asyncio.ensure_future(review.program_end.wait())
+        paused, grants = 0.0, self.policy_grants
+        # Counting polls leaves out the time in which the program's own code runs, such as a slow import.
+        while not (await asyncio.wait([ended], timeout=_POLL_SECONDS))[0]:
+            is_busy = review.is_in_the_file or grants != self.policy_grants
+            paused, grants = 0.0 if is_busy else paused + _POLL_SECONDS, self.policy_grants
+            if paused >= longest_pause:
+                ended.cancel()
+                return False
+        return True
+
+    async def all_granted(self, longest_pause: float = math.inf) -> bool:
+        """The same, but it also waits for `last_grants`."""
+        has_ended = await self.program_ends(longest_pause)
+        # A program that failed has made only some of its grants.
+        if error := current_review().program_end.error:
+            raise error
         await asyncio.gather(*self.last_grants)
+        return has_ended
 
 
 @once_per_stack
