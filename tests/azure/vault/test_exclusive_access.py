@@ -66,9 +66,11 @@ def test_it_knows_a_policy_that_an_async_program_grants_after_a_pause():
 
 def test_a_program_that_fails_half_way_removes_nothing(monkeypatch):
     declared = []
-    monkeypatch.setattr(
-        "keylatch.azure.vault.exclusive_access.PluginResource", lambda *given: declared.append(given)
-    )
+
+    async def remove(vault):
+        declared.append(vault)
+
+    monkeypatch.setattr(KeyVault, "_remove_undeclared_access", remove)
 
     def use(vault, _):
         raise pulumi.RunError("before the remaining grants")

@@ -10,10 +10,11 @@ from keylatch.azure.cluster import rules as clusters
 from keylatch.azure.container_group import spec as container_groups
 from keylatch.azure.postgres import rules as postgres
 from keylatch.azure.storage import spec as storage
-from keylatch.azure.vault.encryption import check_encryption_key
+from keylatch.azure.vault.base import grant_encryption
 from keylatch.azure.vault.encryption_keys import KeyFacts, key_warnings
 from keylatch.testing import deploy
 from tests.support.container_groups import HELLO
+from tests.support.mocked_vault import ALICE
 from tests.support.stack_files import mistakes_in
 
 PAST, FUTURE = datetime(2020, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC)
@@ -51,7 +52,7 @@ def test_the_stack_file_and_python_get_the_same_answer(consumer, key, said):
     def program():
         group = ResourceGroup("shop", ResourceGroupArgs(location="eastus2"))
         vault = KeyVault("app", KeyVaultArgs(resource_group=group, keys={"data": key}))
-        check_encryption_key(vault.key("data"), needs)
+        grant_encryption(vault.key("data"), ALICE, needs)
 
     if said is None:
         assert mistakes == {}

@@ -19,7 +19,7 @@ from keylatch.azure.cluster.node_pools import NodePool, check_zones
 from keylatch.azure.cluster.ranges import ClusterRanges, cluster_ranges
 from keylatch.azure.cluster.wire import FIND_CLUSTER, FoundCluster
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
-from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.base import grant_encryption
 from keylatch.core.component import Component
 from keylatch.core.resources import look_up
 from keylatch.rules.subnet_uses import CLUSTER_NODES

@@ -10,8 +10,7 @@ from keylatch.azure.access.grants import RoleGrant
 from keylatch.azure.cluster.args import KubernetesClusterArgs
 from keylatch.azure.cluster.rules import DISK_KEY, READ_ENCRYPTION_SET
 from keylatch.azure.identity.component import ManagedIdentity
-from keylatch.azure.vault.base import VaultKey
-from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.base import VaultKey, grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component

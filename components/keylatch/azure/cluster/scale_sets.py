@@ -15,7 +15,7 @@ from keylatch.azure.cluster.pools import pool_properties
 from keylatch.azure.cluster.wire import SCALE_SET_GATE, SCALE_SET_IDENTITY
 from keylatch.azure.roles import Intent, Permissions, access_for, permissions_for
 from keylatch.azure.vault.base import Vault
-from keylatch.azure.vault.exclusive_access import ledger_of
+from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.core.component import Component
 from keylatch.core.resources import Gate, PluginResource, digest_of, unprotected, with_dependencies
 
@@ -56,7 +56,7 @@ def scale_set_identities(
 def _declare(mounts: Sequence[VaultMount], principal_ids: pulumi.Output[list[str]], gate: Gate) -> None:
     """The plugin makes these grants, so the vaults must be told that they are the stack's."""
     for source in (mount.source for mount in mounts):
-        ledger = ledger_of(source.vault)
+        ledger = stack_vaults().access_on(source.vault)
         ledger.resources.append(gate)
         for access in access_for(source.kind, Intent.READ):
             if source.vault.uses_rbac:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from keylatch.azure.access.needs import ImplicitIdentity, VaultNeed
 from keylatch.azure.access.settings import Principal, check_principals
 from keylatch.azure.base.spec import check_azure_tags
 from keylatch.azure.cluster import rules
@@ -23,14 +24,7 @@ from keylatch.azure.registry.spec import resolve_registry
 from keylatch.azure.roles import Intent
 from keylatch.azure.subscription.spec import FEATURES
 from keylatch.azure.vault.encryption_keys import KeyNeeds
-from keylatch.azure.vault.needs import (
-    ImplicitIdentity,
-    OwnObject,
-    VaultNeed,
-    check_encryption_key,
-    encryption_need,
-    find_own_object,
-)
+from keylatch.azure.vault.needs import OwnObject, check_encryption_key, encryption_need, find_own_object
 from keylatch.core.errors import Refusal
 from keylatch.core.fields import Ref
 from keylatch.core.findings import KeyPath

@@ -24,7 +24,7 @@ from keylatch.azure.container_group.facts import CONTAINER_GROUP
 from keylatch.azure.container_group.spec import LAYOUT_TAG, implicit_identity
 from keylatch.azure.container_group.wire import CONTAINER_GROUP_TAGS, RUNNING_GATE
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
-from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.base import grant_encryption
 from keylatch.azure.vault.former_keys import keep_until_moved
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component

@@ -9,6 +9,7 @@ from pulumi_azure_native import managedidentity
 from keylatch.azure.access.grants import Grantable
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.identity.facts import IDENTITY
 from keylatch.azure.identity.spec import IdentitySpec
 from keylatch.azure.identity.wire import FIND_IDENTITY, FindIdentityArguments
 from keylatch.azure.resource_group.component import PlacedArgs, ResourceGroup, group_and_name
@@ -64,7 +65,7 @@ class ManagedIdentity(Component):
             renamed_from=None if args.known_as else args.renamed_from,
         )
         name = self.pulumi_resource_name
-        deployed = self.deployed_id(f"{name}-", "azure-native:managedidentity:UserAssignedIdentity") or ""
+        deployed = self.deployed_id(f"{name}-", IDENTITY) or ""
         old_name = deployed.rpartition("/")[2].lower()
         is_replaced = isinstance(args.name, str) and old_name not in ("", args.name.lower())
         # What is encrypted needs the old one until it has moved, and the provider would delete that first.
@@ -93,14 +94,14 @@ class ManagedIdentity(Component):
         self.client_id = known_in_preview(
             self.identity, self.identity.client_id, lambda id_: ask(id_).client_id
         )
-        principal = Principal(
-            name, self.principal_id, identity_id=self.id, declared_as=self.entry, is_replaced=is_replaced
+        self.principal = Principal(
+            args.known_as or name,
+            self.principal_id,
+            renamed_from=args.renamed_from if args.known_as else None,
+            identity_id=self.id,
+            declared_as=None if args.known_as else self.entry,
+            is_replaced=is_replaced,
         )
-        if args.known_as:
-            principal = replace(
-                principal, name=args.known_as, renamed_from=args.renamed_from, declared_as=None
-            )
-        self.principal = principal
         self.register_outputs({"id": self.id, "principalId": self.principal_id, "clientId": self.client_id})
         for intent in Intent:
             for target in args.listed_for(intent):

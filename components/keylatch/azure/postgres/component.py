@@ -25,7 +25,7 @@ from keylatch.azure.postgres.facts import DATABASE, SERVER
 from keylatch.azure.postgres.spec import DatabaseArgs, identity_name
 from keylatch.azure.postgres.wire import POSTGRES_PASSWORD, POSTGRES_PLAN, POSTGRES_READY_GATE
 from keylatch.azure.resource_group.component import placement
-from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.base import grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.azure.vault.former_keys import FormerKeys
 from keylatch.core.arguments import added_entry, arguments, keywords_of

@@ -27,8 +27,7 @@ from keylatch.azure.storage.spec import (
     ip_rules,
 )
 from keylatch.azure.vault.args import Firewall
-from keylatch.azure.vault.base import VaultKey
-from keylatch.azure.vault.encryption import grant_encryption
+from keylatch.azure.vault.base import VaultKey, grant_encryption
 from keylatch.azure.vault.former_keys import keep_until_moved
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.guard_facts import flag

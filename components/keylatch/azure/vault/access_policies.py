@@ -6,21 +6,18 @@ may itself wait for an output that depends on a policy, so a policy does not wai
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import pulumi
 from pulumi_azure_native import keyvault
 
-from keylatch.azure.access.grants import Grant
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.access.wire import ACCESS_POLICY_GATE
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.roles import WRAP_KEY, Permissions
+from keylatch.azure.roles import WRAP_KEY, Access, Permissions, permissions_for
 from keylatch.azure.vault.conflicts import retrying_conflicts
 from keylatch.azure.vault.facts import ACCESS_POLICY
 from keylatch.azure.vault.grants import VaultGrants
 from keylatch.azure.vault.stack_vaults import stack_vaults
-from keylatch.core.component import Component
 from keylatch.core.references import ArmId
 from keylatch.core.resources import Gate
 
@@ -36,19 +33,11 @@ class _Policy:
     """None where the vault's owner grants."""
 
 
+@dataclass(eq=False)
 class PolicyGrants(VaultGrants):
-    """`after` is what writes to the vault before the first policy does."""
-
-    def __init__(
-        self,
-        vault: Component,
-        vault_id: pulumi.Output[str],
-        after: Sequence[pulumi.Resource] = (),
-        **options: Any,
-    ) -> None:
-        super().__init__(vault, vault_id, **options)
-        self._writes: list[pulumi.Input[pulumi.Resource]] = [*after]
-        self._policies: dict[str, _Policy] = {}
+    writes: list[pulumi.Input[pulumi.Resource]] = field(default_factory=list)
+    """What writes to the vault before the next policy does."""
+    _policies: dict[str, _Policy] = field(default_factory=dict)
 
     def record(
         self, principal: Principal, permissions: Permissions, protect: bool = False
@@ -69,29 +58,36 @@ class PolicyGrants(VaultGrants):
         policy.protect |= protect
         return policy.resource
 
-    def grant(self, principal: Principal, permissions: Permissions, protect: bool = False) -> Grant:
+    def allow(self, principal: Principal, permissions: Permissions, protect: bool = False) -> Gate:
         self.record(principal, permissions, protect)
         return self._gate(principal, "gate", self._policies[principal.name].final_permissions)
 
-    def grant_wrap(
-        self, principal: Principal, key: str, after: Sequence[pulumi.Resource], protect: bool
-    ) -> Grant:
-        """A policy covers the vault, but a proof is about one key. So each key has a gate of its own."""
+    def grant(
+        self,
+        principal: Principal,
+        accesses: Sequence[Access],
+        name: str,
+        after: Sequence[pulumi.Resource],
+        protect: bool,
+    ) -> list[Gate]:
+        if not (name and list(accesses) == [WRAP_KEY]):
+            return [self.allow(principal, permissions_for(accesses), protect)]
+        # A policy covers the vault, but a proof is about one key. So each key has a gate of its own.
         self.record(principal, WRAP_KEY.permissions, protect)
-        purpose = f"keys/{key.lower()}/{WRAP_KEY.purpose}"
-        proof = self._proof(principal.name, principal, key)
+        purpose = f"keys/{name.lower()}/{WRAP_KEY.purpose}"
+        proof = self._proof(principal.name, principal, name)
         after = () if principal.name in self._ahead else after
-        return self._gate(principal, purpose, WRAP_KEY.permissions.flat(), after, proof)
+        return [self._gate(principal, purpose, WRAP_KEY.permissions.flat(), after, proof)]
 
     def _start(self, principal: Principal) -> _Policy:
         self._declared.note_policy([principal.object_id])
-        if self._switch and self._switch.takes(principal):
-            self._ahead[principal.name] = self._switch
+        if self.switch and self.switch.takes(principal):
+            self._ahead[principal.name] = self.switch
         policy = _Policy(principal)
         policy.final_permissions = pulumi.Output.from_input(self._finalize(policy))
         if not self.external:
             # Each write rewrites the vault's whole list, and the provider neither locks nor retries.
-            writes = self._ahead[principal.name].writes if principal.name in self._ahead else self._writes
+            writes = self._ahead[principal.name].writes if principal.name in self._ahead else self.writes
             earlier = [*writes]
             policy.resource = policy.final_permissions.apply(lambda _: self._write(policy, earlier))
             writes.append(policy.resource)
@@ -100,13 +96,9 @@ class PolicyGrants(VaultGrants):
 
     async def _finalize(self, policy: _Policy) -> list[str]:
         vaults = stack_vaults()
-        has_ended = await vaults.all_granted(vaults.pause_seconds)
         # The rest of the program may grant more. Access that is in use must not end until that is known.
-        if (
-            not has_ended
-            and self._takes_away(policy)
-            and not await vaults.all_granted(vaults.longest_pause_seconds)
-        ):
+        can_write = await vaults.all_granted(vaults.pause_seconds) or not self._takes_away(policy)
+        if not (can_write or await vaults.all_granted(vaults.longest_pause_seconds)):
             raise pulumi.RunError(
                 f"This edit takes permissions or protection from {policy.principal.current_name} on the "
                 f"vault {self._vault.entry}. Keylatch does that only once it has seen the whole program, and "
@@ -133,7 +125,7 @@ class PolicyGrants(VaultGrants):
         permissions: pulumi.Input[list[str]],
         after: Sequence[pulumi.Resource] = (),
         proof: Mapping[str, pulumi.Input[str]] | None = None,
-    ) -> Grant:
+    ) -> Gate:
         name, policy = f"{self._name(principal.name)}/{purpose}", self._policies[principal.name].resource
         if name not in self._gates:
             inputs = {
@@ -153,10 +145,10 @@ class PolicyGrants(VaultGrants):
             self._gates[name] = Gate(ACCESS_POLICY_GATE, name, inputs, options)
             self._declared.resources.append(self._gates[name])
             self._put_ahead(principal.name, self._gates[name])
-        return Grant([self._gates[name]])
+        return self._gates[name]
 
     def _write(self, policy: _Policy, after: Sequence[pulumi.Input[pulumi.Resource]]) -> pulumi.Resource:
-        principal, permissions = policy.principal, policy.permissions.by_kind()
+        principal = policy.principal
         options = self._vault.child_options(*after, formerly=[*map(self._name, principal.former_names)])
         options = options.merge(self._unless_taken(self._name(principal.name), principal, None))
         vault_id = self._id_for(principal.name)
@@ -167,11 +159,7 @@ class PolicyGrants(VaultGrants):
             policy=keyvault.AccessPolicyEntryArgs(
                 tenant_id=azure_plugin(self._vault).selector("tenant_id"),
                 object_id=principal.object_id,
-                permissions=keyvault.PermissionsArgs(
-                    keys=permissions.get("keys"),
-                    secrets=permissions.get("secrets"),
-                    certificates=permissions.get("certificates"),
-                ),
+                permissions=keyvault.PermissionsArgs(**policy.permissions.by_kind()),
             ),
             # An update would add the new principal's policy and leave the old one's in place.
             opts=retrying_conflicts(options.merge(self._replacement_order(principal))).merge(

@@ -10,14 +10,21 @@ import pulumi
 
 from keylatch.azure.access.grants import Grant, Grantable
 from keylatch.azure.access.principal import Grantee, Principal, principal_of
-from keylatch.azure.roles import WRAP_KEY, Access, Intent, access_for, permissions_for
+from keylatch.azure.roles import WRAP_KEY, Access, Intent, access_for
 from keylatch.azure.vault.access_policies import PolicyGrants
-from keylatch.azure.vault.encryption_keys import KeyFacts, VaultFacts
+from keylatch.azure.vault.encryption_keys import (
+    KeyFacts,
+    KeyNeeds,
+    VaultFacts,
+    encryption_problems,
+    key_warnings,
+)
 from keylatch.azure.vault.grants import RoleGrants
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs
 from keylatch.core.component import Component
 from keylatch.core.references import ObjectKind
-from keylatch.core.resources import with_dependencies
+from keylatch.core.resources import Gate, with_dependencies
+from keylatch.core.review import current_review
 
 
 class Vault(Component, ABC):
@@ -35,6 +42,7 @@ class Vault(Component, ABC):
     """Its name in Azure before this run, in lower case."""
     facts: VaultFacts
     _grants: RoleGrants | PolicyGrants
+    _after_grants: Sequence[Gate] = ()
 
     @property
     def uses_rbac(self) -> bool:
@@ -72,13 +80,9 @@ class Vault(Component, ABC):
         protect: bool = False,
     ) -> Grant:
         """The same grant asked for twice is made once."""
-        principal = principal_of(identity)
         name, after = (on.name, on.resources) if on else ("", ())
-        if isinstance(self._grants, PolicyGrants):
-            if on and list(accesses) == [WRAP_KEY]:
-                return self._grants.grant_wrap(principal, name, after, protect)
-            return self._grants.grant(principal, permissions_for(accesses), protect)
-        return self._grants.grant(principal, accesses, name, after, protect)
+        gates = self._grants.grant(principal_of(identity), accesses, name, after, protect)
+        return Grant([*gates, *self._after_grants])
 
     def keep_wrapping(self, principal: Principal, key: "VaultKey") -> None:
         """Declares a grant from state again."""
@@ -221,3 +225,21 @@ OBJECT_TYPES: Mapping[ObjectKind, type[VaultObject]] = {
     ObjectKind.SECRET: VaultSecret,
     ObjectKind.CERTIFICATE: VaultCertificate,
 }
+
+
+def grant_encryption(
+    key: VaultObject, identity: Grantee, needs: KeyNeeds, *, protect: bool = False
+) -> ObjectGrant:
+    """Refuses at preview a key that the service would reject, often with no more than a 500."""
+    vault = key.vault
+    refused = f"{vault.entry}/{key.name} cannot be an encryption key."
+    if not isinstance(key, VaultKey):
+        raise vault.refusal(f"{refused} It is a {key.kind.noun}. Use `vault.key(...)`.")
+    facts = vault.key_facts(key)
+    if problems := encryption_problems(vault.facts, facts, needs):
+        raise vault.refusal(" ".join([refused, *problems]))
+    # The stack file's own check has warned already.
+    if not current_review().is_in_the_file:
+        for warning in key_warnings(facts, needs):
+            pulumi.warn(f"{vault.entry}/{key.name}: {warning}")
+    return key.grant(identity, needs.intent, protect=protect)

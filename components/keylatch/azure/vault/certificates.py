@@ -21,7 +21,7 @@ from cryptography.hazmat.primitives.serialization import (
     pkcs12,
 )
 
-from keylatch.azure.vault.key_types import CURVES, RSA_SIZES
+from keylatch.azure.vault.encryption_keys import CURVES, RSA_SIZES
 from keylatch.core.errors import Refusal
 
 _PEM_KEY = re.compile(r"-----BEGIN ((?:[A-Z]+ )?PRIVATE KEY)-----.*?-----END \1-----", re.DOTALL)

@@ -17,11 +17,10 @@ import pulumi
 from pulumi_azure_native import authorization, keyvault
 from pulumi_azure_native.keyvault.outputs import AccessPolicyEntry
 
-from keylatch.azure.access.grants import Grant
-from keylatch.azure.access.principal import Grantee, principal_of
+from keylatch.azure.access.principal import principal_of
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.resource_group.component import group_and_name
-from keylatch.azure.roles import MANAGE_SECRETS, READ_SECRETS, Access
+from keylatch.azure.roles import MANAGE_SECRETS, READ_SECRETS
 from keylatch.azure.vault.access_policies import PolicyGrants
 from keylatch.azure.vault.args import KeyVaultArgs
 from keylatch.azure.vault.arm_vault import arm_vault, network_settings, vault_guard
@@ -36,11 +35,9 @@ from keylatch.azure.vault.base import (
 )
 from keylatch.azure.vault.deployers import DeployerAccess
 from keylatch.azure.vault.encryption_keys import KeyFacts
-from keylatch.azure.vault.exclusive_access import remove_undeclared_access
-from keylatch.azure.vault.grants import RoleGrants
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs, SecretKeywords
 from keylatch.azure.vault.stack_vaults import stack_vaults
-from keylatch.azure.vault.wire import VAULT_DEPLOYER_GATE, VAULT_NAME_GATE
+from keylatch.azure.vault.wire import VAULT_DEPLOYER_GATE, VAULT_EXCLUSIVE_ACCESS, VAULT_NAME_GATE
 from keylatch.core import names
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.errors import Refusal
@@ -50,9 +47,11 @@ from keylatch.core.resources import (
     PluginResource,
     digest_of,
     known_in_preview,
+    unprotected,
     waiting_for,
     with_dependencies,
 )
+from keylatch.core.sdk_internals import value_of
 from keylatch.core.state import Deployed
 
 
@@ -80,12 +79,10 @@ class KeyVault(Vault):
         self._switch = AuthorizationSwitch(self, args, guard)
         self.vault, self.id = arm_vault(self, name, args, guard, self._switch.options())
         self._switch.watch(self.id)
-        self._deployed_id = guard.deployed_id
-        self.deployed_name = guard.deployed_id.rpartition("/")[2].lower() if guard.deployed_id else None
+        deployed_name = guard.deployed_id.rpartition("/")[2] if guard.deployed_id else None
+        self.deployed_name = deployed_name and deployed_name.lower()
         # A recovered vault keeps its name and its keys.
-        self.expected_name = guard.unless_replaced(
-            guard.deployed_id.rpartition("/")[2] if guard.deployed_id else args.name
-        )
+        self.expected_name = guard.unless_replaced(deployed_name or args.name)
         self.name = self.vault.name
         self._host = known_in_preview(self.vault, self.vault.properties.vault_uri, self._ask_for_uri)
         self._at_vault = {"vault_id": self.id, "vault_uri": self._host}
@@ -93,11 +90,13 @@ class KeyVault(Vault):
         options = self.child_options(*self._endpoint, provider=self._plugin)
         self.name_gate = Gate(VAULT_NAME_GATE, f"{name}/resolves", self._at_vault, options)
         self.uri = with_dependencies(self._host, self.name_gate)
+        # A grant that comes ahead of a switch works only once the vault has switched.
+        self._after_grants = [self.name_gate] if self._switch.is_under_way else []
 
         declared: Sequence[Mapping[str, ObjectArgs]] = (args.keys, args.secrets, args.certificates)
         self._kinds = [kind for kind, entries in zip(ObjectKind, declared, strict=True) if entries]
         self._deployers = DeployerAccess(self, args, self._switch, self._endpoint)
-        self._grants = self._grant_deployers()
+        self._grants = self._deployers.grant(self.id, guard.deployed_id)
         for entries in declared:
             for entry, object_args in entries.items():
                 self._declare(entry, object_args)
@@ -107,9 +106,9 @@ class KeyVault(Vault):
                 self.grant(identity, [access])
         if isinstance(self._grants, PolicyGrants):
             for policy in args.access_policies:
-                self._grants.grant(principal_of(policy.identity), policy.allowed)
+                self._grants.allow(principal_of(policy.identity), policy.allowed)
         if args.exclusive_access:
-            remove_undeclared_access(self, self.id, rbac=self.uses_rbac)
+            self._review.program_end.then(self._remove_undeclared_access)
         self.register_outputs({"id": self.id, "uri": self.uri})
 
     def object(self, kind: ObjectKind, name: str) -> VaultObject:
@@ -174,18 +173,6 @@ class KeyVault(Vault):
         )
         return self._objects[kind, entry]
 
-    def grant(
-        self,
-        identity: Grantee,
-        accesses: Sequence[Access],
-        on: VaultObject | None = None,
-        *,
-        protect: bool = False,
-    ) -> Grant:
-        granted = super().grant(identity, accesses, on, protect=protect)
-        # A grant that comes ahead of a switch works only once the vault has switched.
-        return Grant([*granted.gates, self.name_gate]) if self._switch.is_under_way else granted
-
     def spare(self, grant: authorization.RoleAssignment | keyvault.AccessPolicy) -> None:
         """Makes `exclusive_access` keep a grant that the program makes with the provider's own resource."""
         self._declared.refuse_if_closed()
@@ -197,6 +184,19 @@ class KeyVault(Vault):
             path = pulumi.Output.all(self.id, grant.scope).apply(lambda both: both[1][len(both[0]) :])
             self._declared.note_role([grant.principal_id], role_id, path)
 
+    async def _remove_undeclared_access(self) -> None:
+        await stack_vaults().all_granted()
+        accesses = stack_vaults().identify(self, await value_of(self.id) or "")
+        for access in accesses:
+            access.is_closed = True
+        declared = [grant for each in accesses for grant in each.grants]
+        inputs = {"vault_id": self.id, "rbac": self.uses_rbac, "declared": declared}
+        # Coming last also keeps its writes apart from those of the stack's access policies.
+        ahead = (resource for each in accesses for resource in each.resources)
+        options = self.child_options(*ahead, provider=self._plugin)
+        name = f"{self.pulumi_resource_name}/exclusive-access"
+        PluginResource(VAULT_EXCLUSIVE_ACCESS, name, inputs, unprotected(options))
+
     def _connect(self) -> list[pulumi.Resource]:
         if self.args.private_endpoint is None:
             return []
@@ -204,17 +204,6 @@ class KeyVault(Vault):
         from keylatch.azure.vault.endpoint import vault_endpoint
 
         return vault_endpoint(self, self.id, self.args, self.args.private_endpoint)
-
-    def _grant_deployers(self) -> RoleGrants | PolicyGrants:
-        shared = {"may_move": self.args.allow_replace, "switch": self._switch}
-        if self.args.authorization == "rbac":
-            roles = RoleGrants(self, self.id, deployed_id=self._deployed_id, **shared)
-            self._deployers.grant_roles(roles)
-            return roles
-        # The creator's policy is removed first, in case the creator is now among those declared.
-        policies = PolicyGrants(self, self.id, [self._deployers.creator, *self._endpoint], **shared)
-        self._deployers.grant_policies(policies)
-        return policies
 
     @cached_property
     def _deployer_gate(self) -> Gate:

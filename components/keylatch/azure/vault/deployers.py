@@ -18,7 +18,7 @@ from keylatch.core.resources import PluginResource, unprotected
 
 
 class DeployerAccess:
-    """Declares the creator's grant. Then call `grant_roles` or `grant_policies`."""
+    """Declares the creator's grant. Then call `grant`."""
 
     def __init__(
         self,
@@ -28,6 +28,7 @@ class DeployerAccess:
         endpoint: Sequence[pulumi.Resource],
     ) -> None:
         self._vault, self._declared = vault, stack_vaults().access_on(vault)
+        self._args, self._switch, self._endpoint = args, switch, endpoint
         self._name = f"{vault.pulumi_resource_name}/creator"
         self._deployers = deployers = [*map(principal_of, args.deployers)]
         self._operators = [*map(principal_of, args.operators)]
@@ -50,11 +51,11 @@ class DeployerAccess:
         # Connecting an endpoint writes to the vault, as an access policy does, and two writes conflict.
         after = () if switch.is_under_way else endpoint
         options = unprotected(vault.child_options(*after, provider=azure_plugin(vault)))
-        self.creator = PluginResource(VAULT_CREATOR_GRANT, self._name, inputs, options)
+        self._creator = PluginResource(VAULT_CREATOR_GRANT, self._name, inputs, options)
         if switch.is_under_way:
-            switch.ahead.append(self.creator)
-            switch.writes.append(self.creator)
-        self._creator_id = self.creator.output("principal_id")
+            switch.ahead.append(self._creator)
+            switch.writes.append(self._creator)
+        self._creator_id = self._creator.output("principal_id")
 
         self.resources: list[pulumi.Input[pulumi.Resource]] = []
         """The grants by which someone may be deploying."""
@@ -62,9 +63,20 @@ class DeployerAccess:
             pulumi.Output.all(self._creator_id, *may_be_creator).apply(_creator_with_role)
         ]
         """Values that change when those grants do."""
-        self._add(self.creator)
+        self._add(self._creator)
 
-    def grant_roles(self, roles: RoleGrants) -> None:
+    def grant(self, vault_id: pulumi.Output[str], deployed_id: str | None) -> RoleGrants | PolicyGrants:
+        """Returns the vault's grants, of which the deployers' are the first."""
+        vault, switch, may_move = self._vault, self._switch, self._args.allow_replace
+        if self._args.authorization == "rbac":
+            roles = RoleGrants(vault, vault_id, deployed_id, may_move=may_move, switch=switch)
+            return self._grant_roles(roles)
+        # The creator's policy is removed first, in case the creator is now among those declared.
+        policies = PolicyGrants(vault, vault_id, may_move=may_move, switch=switch)
+        policies.writes += [self._creator, *self._endpoint]
+        return self._grant_policies(policies)
+
+    def _grant_roles(self, roles: RoleGrants) -> RoleGrants:
         for deployer in self._deployers:
             if assignment := roles.record(deployer, ADMINISTER_VAULT).assignment:
                 self._add(assignment)
@@ -72,13 +84,14 @@ class DeployerAccess:
         # An operator's role is one of the creator's, and Azure refuses the same assignment twice. So the
         # creator's is removed first, and a creator who is an operator then deploys with the operator's.
         for operator in self._operators:
-            assignment = roles.record(operator, MANAGE_SECRETS, after=[self.creator]).assignment
+            assignment = roles.record(operator, MANAGE_SECRETS, after=[self._creator]).assignment
             if not self._deployers:
                 self._add(assignment)
         for role in CREATOR_ROLES:
             self._declared.note_role([self._creator_id], role.id)
+        return roles
 
-    def grant_policies(self, policies: PolicyGrants) -> None:
+    def _grant_policies(self, policies: PolicyGrants) -> PolicyGrants:
         # The creator's own policy has just been removed, so the one that replaces it is written first.
         former = self._vault.deployed_child(self._name, VAULT_CREATOR_GRANT.token)
         former_id = former.outputs.get("principalId") if former else None
@@ -90,6 +103,7 @@ class DeployerAccess:
                 self._add(policies.record(holder, Permissions()))
         self.watched += [deployer.object_id for deployer in self._deployers]
         self._declared.note_policy([self._creator_id], only=ADMINISTER_VAULT.permissions)
+        return policies
 
     def _add(self, grant: pulumi.Input[pulumi.Resource] | None) -> None:
         if grant is not None:

@@ -1,15 +1,32 @@
-"""What a service needs of a customer-managed key and its vault before it can encrypt with it."""
+"""The keys that Key Vault holds, and what a service needs of one before it can encrypt with it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Final, Literal, get_args
 
 from keylatch.azure.roles import KEY_OPERATIONS, Intent
 from keylatch.core.times import format_time
+from keylatch.core.wire import Properties
 
+# From "Key types, algorithms, and operations".
+KeyType = Literal["RSA", "RSA-HSM", "EC", "EC-HSM"]
+KeySize = Literal[2048, 3072, 4096]
+Curve = Literal["P-256", "P-256K", "P-384", "P-521"]
+KeyOperation = Literal["encrypt", "decrypt", "sign", "verify", "wrapKey", "unwrapKey"]
+
+RSA_SIZES: tuple[KeySize, ...] = get_args(KeySize)
+CURVES: tuple[Curve, ...] = get_args(Curve)
+DEFAULT_SIZE: Final = 3072
+DEFAULT_CURVE: Final = "P-256"
+# "Configure cryptographic key auto-rotation in Azure Key Vault": seven days from creation and from expiry.
+ROTATION_MARGIN_DAYS = 7
 SMALLEST_RSA_KEY = 2048
 _NOTICE = timedelta(days=30)
+
+
+def operations_of(key_type: KeyType) -> tuple[KeyOperation, ...]:
+    return get_args(KeyOperation) if key_type.startswith("RSA") else ("sign", "verify")
 
 
 @dataclass(frozen=True)
@@ -24,19 +41,17 @@ class KeyNeeds:
     """It is given the key's URL without a version. Otherwise it is pinned to the version in state."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class VaultFacts:
+class VaultFacts(Properties):
     purge_protection: bool
     open_to_all_networks: bool
     admits_trusted_services: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class KeyFacts:
+class KeyFacts(Properties):
     type: str
-    size: int | None
+    size: int | None = None
     """None where it is not known."""
-    operations: Collection[str]
+    operations: Sequence[str]
     enabled: bool
     not_before: datetime | None = None
     expires: datetime | None = None

@@ -1,7 +1,6 @@
 """A vault that another team owns. It is looked up with Reader, and only its grants are ever changed."""
 
 import re
-from datetime import UTC, datetime
 from typing import Any, cast, overload
 
 import pulumi
@@ -17,9 +16,9 @@ from keylatch.azure.vault.base import (
     VaultObject,
     VaultSecret,
 )
-from keylatch.azure.vault.encryption_keys import KeyFacts, VaultFacts
-from keylatch.azure.vault.exclusive_access import note_reference
+from keylatch.azure.vault.encryption_keys import KeyFacts
 from keylatch.azure.vault.grants import RoleGrants
+from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.azure.vault.wire import (
     FIND_KEY,
     FIND_VAULT,
@@ -60,22 +59,13 @@ class ExistingVault(Vault):
         self.expected_name = self.name.apply(str.lower)
         self.deployed_name = self.found.name.lower()
         self.uri = pulumi.Output.from_input(self.found.uri)
-        self.facts = VaultFacts(
-            purge_protection=self.found.purge_protection,
-            open_to_all_networks=self.found.open_to_all_networks,
-            admits_trusted_services=self.found.admits_trusted_services,
-        )
+        self.facts = self.found
         self._objects: dict[tuple[ObjectKind, str, str | None], VaultObject] = {}
-        if self.found.rbac:
-            self._grants = RoleGrants(self, self.id, deployed_id=self.found.id, external=args.external_grants)
-        else:
-            vault_id = self.id
-            if not args.external_grants:
-                vault_id = azure_plugin(self).selector("subscription_id").apply(self._in_subscription)
-            self._grants = PolicyGrants(
-                self, vault_id, deployed_id=self.found.id, external=args.external_grants
-            )
-        note_reference(self, self.found.id)
+        vault_id, kind = self.id, RoleGrants if self.found.rbac else PolicyGrants
+        if not (self.found.rbac or args.external_grants):
+            vault_id = azure_plugin(self).selector("subscription_id").apply(self._in_subscription)
+        self._grants = kind(self, vault_id, deployed_id=self.found.id, external=args.external_grants)
+        stack_vaults().identify(self, self.found.id)
         self.register_outputs({})
 
     def key(self, name: str, version: str | None = None) -> VaultKey:
@@ -117,15 +107,7 @@ class ExistingVault(Vault):
 
     def key_facts(self, key: VaultKey) -> KeyFacts:
         wanted = FindKeyArguments(id=f"{self.found.id}/keys/{key.name}")
-        found = look_up(FIND_KEY, wanted, azure_plugin(self))
-        return KeyFacts(
-            type=found.type,
-            size=found.size,
-            operations=found.operations,
-            enabled=found.enabled,
-            not_before=_moment(found.not_before),
-            expires=_moment(found.expires),
-        )
+        return look_up(FIND_KEY, wanted, azure_plugin(self))
 
     def _in_subscription(self, subscription_id: str) -> str:
         """azure-native names an access policy's vault without its subscription."""
@@ -146,7 +128,3 @@ def _check_address(name: object, version: object) -> None:
         raise Refusal(
             f"{names.shown(version)} is not a valid version. Give the 32 characters that end its URL."
         )
-
-
-def _moment(seconds: int | None) -> datetime | None:
-    return datetime.fromtimestamp(seconds, UTC) if seconds else None

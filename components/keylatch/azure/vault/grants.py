@@ -1,12 +1,12 @@
 """What a vault's two kinds of grants share, and the first kind: roles, scoped to an object."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import pulumi
 
-from keylatch.azure.access.grants import Grant, RoleGrant, grant_name, refuse_namesake
+from keylatch.azure.access.grants import RoleGrant, grant_name, refuse_namesake
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.access.wire import FIND_GRANT, FindGrantArguments, FoundGrant
 from keylatch.azure.base.provider import azure_plugin
@@ -19,26 +19,20 @@ from keylatch.core.review import current_review
 from keylatch.core.sdk_internals import value_of
 
 
+@dataclass(eq=False)
 class VaultGrants:
-    """`deployed_id` is that of a vault on which someone else may have made the same grant.
+    _vault: Component
+    _vault_id: pulumi.Output[str]
+    deployed_id: str | None = None
+    """Of a vault on which someone else may have made the same grant."""
+    external: bool = False
+    may_move: bool = False
+    """This run may replace the vault."""
+    switch: AuthorizationSwitch | None = None
 
-    `may_move` says that this run may replace the vault.
-    """
-
-    def __init__(
-        self,
-        vault: Component,
-        vault_id: pulumi.Output[str],
-        *,
-        deployed_id: str | None = None,
-        external: bool = False,
-        may_move: bool = False,
-        switch: AuthorizationSwitch | None = None,
-    ) -> None:
-        self._declared = stack_vaults().access_on(vault)
-        self._vault, self._vault_id, self.external = vault, vault_id, external
-        self._deployed_id, self._may_move, self._switch = deployed_id, may_move, switch
-        self._prefix = vault.pulumi_resource_name
+    def __post_init__(self) -> None:
+        self._declared = stack_vaults().access_on(self._vault)
+        self._prefix = self._vault.pulumi_resource_name
         self._principals: dict[str, Principal] = {}
         self._gates: dict[object, Gate] = {}
         self._ahead: dict[object, AuthorizationSwitch] = {}
@@ -53,7 +47,7 @@ class VaultGrants:
 
     def _replacement_order(self, principal: Principal) -> pulumi.ResourceOptions:
         """Azure refuses the same grant twice. But data needs the old grant until it has moved."""
-        return pulumi.ResourceOptions(delete_before_replace=not (self._may_move or principal.is_replaced))
+        return pulumi.ResourceOptions(delete_before_replace=not (self.may_move or principal.is_replaced))
 
     def _id_for(self, grant: object) -> pulumi.Output[str]:
         return self._ahead[grant].vault_id if grant in self._ahead else self._vault_id
@@ -66,7 +60,7 @@ class VaultGrants:
         self, name: str, principal: Principal, role: Role | None, path: str = ""
     ) -> pulumi.ResourceOptions:
         """Refuses a new grant that exists. Shared, it would go with whichever stack is destroyed first."""
-        vault_id, state = self._deployed_id, current_review().state
+        vault_id, state = self.deployed_id, current_review().state
         former = (f"{name.removesuffix(principal.name)}{each}" for each in principal.former_names)
         if vault_id is None or self.external or any(map(state.named, (name, *former))):
             return pulumi.ResourceOptions()
@@ -100,11 +94,10 @@ class VaultGrants:
         }
 
 
+@dataclass(eq=False)
 class RoleGrants(VaultGrants):
-    def __init__(self, vault: Component, vault_id: pulumi.Output[str], **options: Any) -> None:
-        super().__init__(vault, vault_id, **options)
-        self._roles: dict[tuple[str, str, str], RoleGrant] = {}
-        self._protected: dict[tuple[str, str, str], bool] = {}
+    _roles: dict[tuple[str, str, str], RoleGrant] = field(default_factory=dict)
+    _protected: dict[tuple[str, str, str], bool] = field(default_factory=dict)
 
     def record(
         self,
@@ -126,12 +119,8 @@ class RoleGrants(VaultGrants):
         if key not in self._roles:
             path = self._as_deployed(path, access.role, principal)
             # A role on an object that this run makes cannot come ahead, and nothing depends on it yet.
-            if (
-                self._switch
-                and (not path or self._switch.has_object(after))
-                and self._switch.takes(principal)
-            ):
-                self._ahead[key] = self._switch
+            if self.switch and (not path or self.switch.has_object(after)) and self.switch.takes(principal):
+                self._ahead[key] = self.switch
             pulumi_name = grant_name(f"{self._prefix}{path}", access.role, principal)
             # The creator may hold this role already. That assignment is the stack's, and is removed first.
             is_creators = access is MANAGE_SECRETS
@@ -167,10 +156,10 @@ class RoleGrants(VaultGrants):
         self,
         principal: Principal,
         accesses: Sequence[Access],
-        name: str = "",
-        after: Sequence[pulumi.Resource] = (),
-        protect: bool = False,
-    ) -> Grant:
+        name: str,
+        after: Sequence[pulumi.Resource],
+        protect: bool,
+    ) -> list[Gate]:
         gates = []
         for access in accesses:
             role = self.record(principal, access, name, after, protect)
@@ -185,7 +174,7 @@ class RoleGrants(VaultGrants):
                 self._declared.resources.append(self._gates[role, access])
                 self._put_ahead(key, self._gates[role, access])
             gates.append(self._gates[role, access])
-        return Grant(gates)
+        return gates
 
 
 def _role_key(principal: Principal, access: Access, name: str) -> tuple[str, str, str]:

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from itertools import chain
 
-from keylatch.azure.access.needs import ImplicitIdentity as ImplicitIdentity
-from keylatch.azure.access.needs import VaultNeed as VaultNeed
-from keylatch.azure.access.needs import all_vault_needs
-from keylatch.azure.access.settings import DirectoryPrincipal, resolve_principal
+from keylatch.azure.access.needs import ImplicitIdentity, VaultNeed, all_vault_needs
+from keylatch.azure.access.settings import resolve_principal
 from keylatch.azure.roles import Intent
 from keylatch.azure.vault.encryption_keys import KeyNeeds, encryption_problems, key_warnings
 from keylatch.azure.vault.object_spec import KeySpec, ObjectSpec
@@ -15,9 +13,8 @@ from keylatch.core import names
 from keylatch.core.errors import Refusal
 from keylatch.core.findings import KeyPath, NoSuchEntry
 from keylatch.core.references import VAULT_TYPE, ArmId, Local, ObjectKind, ObjectUrl, Reference
-from keylatch.core.spec import Entry
 from keylatch.stack.model import Stack, StackContext
-from keylatch.stack.resolve import OwnEntry, own_entry
+from keylatch.stack.resolve import own_entry
 
 
 @dataclass(frozen=True)
@@ -29,18 +26,12 @@ class OwnObject:
     settings: ObjectSpec
     vault_settings: VaultSettings
 
-    @property
-    def name(self) -> str:
-        return self.settings.name_in_vault(self.entry)
-
 
 @dataclass(frozen=True)
 class ExistingObject:
     vault_name: str
     vault_id: str | None
     """None where it is named by URL."""
-    vault_url: str | None
-    """None where it is named by ARM id."""
     kind: ObjectKind
     name: str
     version: str | None
@@ -62,9 +53,7 @@ def resolve_object(
                 )
             found = _own_object(stack, vault, name, [ObjectKind(segment)], kind)
         case ObjectUrl() as url:
-            found = ExistingObject(
-                url.vault, None, url.vault_url, url.kind, url.name, url.version, reference.external
-            )
+            found = ExistingObject(url.vault, None, url.kind, url.name, url.version, reference.external)
         case ArmId() as arm_id:
             found = _object_by_id(arm_id, reference.external)
         case _:
@@ -117,36 +106,22 @@ def _object_by_id(arm_id: ArmId, external: bool) -> ExistingObject:
     for kind in ObjectKind:
         if arm_id.is_a(f"{VAULT_TYPE}/{kind}"):
             vault = arm_id.parent
-            return ExistingObject(vault.name, str(vault), None, kind, arm_id.name, version, external)
+            return ExistingObject(vault.name, str(vault), kind, arm_id.name, version, external)
     raise Refusal(
         f"{str(arm_id)!r} names nothing in a vault. "
         "Write the vault's id followed by /keys/NAME, /secrets/NAME or /certificates/NAME."
     )
 
 
-_KIND = {
-    Intent.READ: None,
-    Intent.WRAP: ObjectKind.KEY,
-    Intent.DECRYPT: ObjectKind.KEY,
-    Intent.SIGN: ObjectKind.KEY,
-    Intent.WRITE: ObjectKind.SECRET,
-}
+_KIND = {Intent.READ: None, Intent.WRITE: ObjectKind.SECRET}
+"""What each intent applies to, where that is not a key."""
 
 
-@dataclass(frozen=True)
-class VaultAccess:
-    who: OwnEntry[Entry] | ArmId | DirectoryPrincipal | ImplicitIdentity
-    target: OwnObject | ExistingObject
-    intent: Intent
-    path: KeyPath
-
-
-def _resolve_need(stack: Stack, need: VaultNeed) -> VaultAccess:
-    target = resolve_object(stack, need.reference, need.kind or _KIND[need.intent])
+def resolve_need(stack: Stack, need: VaultNeed) -> OwnObject | ExistingObject:
+    target = resolve_object(stack, need.reference, need.kind or _KIND.get(need.intent, ObjectKind.KEY))
     if isinstance(target, OwnObject) and isinstance(target.settings, KeySpec):
         target.settings.check_allows(need.intent, str(need.reference))
-    who = need.who if isinstance(need.who, ImplicitIdentity) else resolve_principal(stack, need.who)
-    return VaultAccess(who, target, need.intent, need.path)
+    return target
 
 
 def encryption_need(
@@ -159,7 +134,7 @@ def check_encryption_key(reference: Reference, needs: KeyNeeds, at: StackContext
     """Another team's key is checked at preview instead, when it has been looked up."""
     need = encryption_need(ImplicitIdentity(at.path), reference, needs, at.path)
     try:
-        target = _resolve_need(at.stack, need).target
+        target = resolve_need(at.stack, need)
     except Refusal:
         return  # `check_vault_needs` reports that.
     if isinstance(target, OwnObject) and isinstance(key := target.settings, KeySpec):
@@ -169,21 +144,22 @@ def check_encryption_key(reference: Reference, needs: KeyNeeds, at: StackContext
             at.warn(warning)
 
 
-def vault_access(stack: Stack) -> list[VaultAccess]:
-    """What all sections declare."""
-    return [_resolve_need(stack, need) for need in all_vault_needs(stack)]
+def needed_objects(stack: Stack) -> list[OwnObject | ExistingObject]:
+    """Those to which any section declares access."""
+    return [resolve_need(stack, need) for need in all_vault_needs(stack)]
 
 
 def owner_grants_on(stack: Stack, vault_name: str) -> bool:
     """One `grants: external` applies to the whole vault: the stack then makes no grant on it."""
-    targets = (access.target for access in vault_access(stack))
     return any(
         isinstance(each, ExistingObject) and each.external and each.vault_name.lower() == vault_name.lower()
-        for each in targets
+        for each in needed_objects(stack)
     )
 
 
 def check_vault_needs(at: StackContext) -> None:
     for need in all_vault_needs(at.stack):
         with at.to(need.path).checking():
-            _resolve_need(at.stack, need)
+            resolve_need(at.stack, need)
+            if not isinstance(need.who, ImplicitIdentity):
+                resolve_principal(at.stack, need.who)

@@ -6,12 +6,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from keylatch.azure.roles import KEY_OPERATIONS, Intent
-from keylatch.azure.vault.encryption_keys import KeyFacts
-from keylatch.azure.vault.key_types import (
+from keylatch.azure.vault.encryption_keys import (
     DEFAULT_CURVE,
     DEFAULT_SIZE,
     ROTATION_MARGIN_DAYS,
     Curve,
+    KeyFacts,
     KeyOperation,
     KeySize,
     KeyType,

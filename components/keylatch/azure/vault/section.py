@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, overload
 
+from keylatch.azure.access.needs import all_vault_needs
 from keylatch.azure.access.settings import DEPLOYERS
 from keylatch.azure.base.resources import region_of
 from keylatch.azure.dns.component import DnsZone, ExistingDnsZone, PrivateDnsZone, PrivateDnsZoneArgs
@@ -20,8 +21,8 @@ from keylatch.azure.vault.needs import (
     ExistingObject,
     OwnObject,
     owner_grants_on,
+    resolve_need,
     resolve_object,
-    vault_access,
 )
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
 from keylatch.azure.vault.object_spec import CertificateSettings, SecretSettings, SelfSigned
@@ -32,54 +33,6 @@ from keylatch.rules.subnet_uses import VAULT_FIREWALL
 from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
 
 
-class VaultNetwork:
-    def __init__(self, sections: Sections) -> None:
-        self._sections = sections
-        self._hubs = Existing(sections.stack, _hub_zone)
-
-    def firewall(self, entry: str, settings: FirewallSettings) -> Firewall:
-        subnets = dict.fromkeys(map(self._subnet, settings.allow_subnets))
-        ids = [subnet.use_for(VAULT_FIREWALL, by=f"the vault {entry}") for subnet in subnets]
-        return Firewall.from_settings(settings, allow_subnets=ids)
-
-    def endpoint(self, settings: PrivateEndpointSettings) -> PrivateEndpoint:
-        zone = None
-        if settings.dns_zone is None:
-            zone = self._own_zone
-        elif settings.dns_zone != "external":
-            zone = self._hubs.get(ArmId.parse(settings.dns_zone))
-        return PrivateEndpoint.from_settings(settings, subnet=self._subnet(settings.subnet), dns_zone=zone)
-
-    @cached_property
-    def _own_zone(self) -> DnsZone:
-        """One for all vaults, since a network takes only one zone of a name."""
-        stack = self._sections.stack
-        group = self._sections.section(ResourceGroupSection).built
-        endpoints = filter(None, (vault.private_endpoint for vault in stack[VAULTS].values()))
-        subnets = [each.subnet for each in endpoints if each.dns_zone is None]
-        args = PrivateDnsZoneArgs(
-            resource_group=group,
-            zone_name=region_of(group, group.location).apply(lambda region: region.cloud.vault_private_zone),
-            networks={_link_name(subnet): self._subnet(subnet).network_id for subnet in subnets},
-            tags=entry_tags(stack),
-        )
-        return PrivateDnsZone("vaults", args)
-
-    def _subnet(self, reference: Reference) -> Subnet:
-        return self._sections.section(NetworkSection).subnet(reference)
-
-
-def _link_name(subnet: Reference) -> str:
-    if not isinstance(subnet.target, ArmId):
-        return "network"
-    network = subnet.target.parent
-    return f"{network.name}-{digest(str(network).lower())[:8]}".lower()
-
-
-def _hub_zone(name: str, zone_id: str, _external: bool) -> DnsZone:
-    return ExistingDnsZone(name, zone_id)
-
-
 class VaultsSection(Section):
     key = VAULTS
     built: dict[str, KeyVault]
@@ -87,14 +40,14 @@ class VaultsSection(Section):
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         self._identities = sections.section(IdentitiesSection)
-        self._network = VaultNetwork(sections)
+        self._hubs = Existing(self.stack, lambda name, zone_id, _: ExistingDnsZone(name, zone_id))
         self._existing: dict[str, ExistingVault] = {}
         self.built = {entry: self._create(entry, settings) for entry, settings in self.stack[VAULTS].items()}
         # These come after the vaults, since a vault may name the same identities among its operators.
-        for access in vault_access(self.stack):
-            if access.path[0] == IDENTITIES.key:
-                identity = self._identities.built[str(access.path[1])]
-                identity.allow(access.intent, self.resolved(access.target))
+        for need in all_vault_needs(self.stack):
+            if need.path[0] == IDENTITIES.key:
+                identity = self._identities.built[str(need.path[1])]
+                identity.allow(need.intent, self.resolved(resolve_need(self.stack, need)))
 
     @overload
     def object(self, reference: Reference, kind: Literal[ObjectKind.KEY]) -> VaultKey: ...
@@ -123,8 +76,8 @@ class VaultsSection(Section):
         args = KeyVaultArgs.from_settings(
             settings,
             **placed(self.sections, settings.tags),
-            firewall=self._network.firewall(entry, settings.firewall) if settings.firewall else None,
-            private_endpoint=self._network.endpoint(endpoint) if endpoint else None,
+            firewall=self._firewall(entry, settings.firewall) if settings.firewall else None,
+            private_endpoint=self._endpoint(endpoint) if endpoint else None,
             deployers=[*map(identity, self.stack[DEPLOYERS])],
             operators=[*map(identity, settings.operators)],
             readers=[*map(identity, settings.readers)],
@@ -151,6 +104,43 @@ class VaultsSection(Section):
             value=self.sections.secret(settings.from_config),
             password=self.sections.secret(password_key) if password_key else None,
         )
+
+    def _firewall(self, entry: str, settings: FirewallSettings) -> Firewall:
+        subnets = dict.fromkeys(map(self._subnet, settings.allow_subnets))
+        ids = [subnet.use_for(VAULT_FIREWALL, by=f"the vault {entry}") for subnet in subnets]
+        return Firewall.from_settings(settings, allow_subnets=ids)
+
+    def _endpoint(self, settings: PrivateEndpointSettings) -> PrivateEndpoint:
+        zone: DnsZone | None = None
+        if settings.dns_zone is None:
+            zone = self._own_zone
+        elif settings.dns_zone != "external":
+            zone = self._hubs.get(ArmId.parse(settings.dns_zone))
+        return PrivateEndpoint.from_settings(settings, subnet=self._subnet(settings.subnet), dns_zone=zone)
+
+    @cached_property
+    def _own_zone(self) -> DnsZone:
+        """One for all vaults, since a network takes only one zone of a name."""
+        group = self.sections.section(ResourceGroupSection).built
+        endpoints = filter(None, (vault.private_endpoint for vault in self.stack[VAULTS].values()))
+        subnets = [each.subnet for each in endpoints if each.dns_zone is None]
+        args = PrivateDnsZoneArgs(
+            resource_group=group,
+            zone_name=region_of(group, group.location).apply(lambda region: region.cloud.vault_private_zone),
+            networks={_link_name(subnet): self._subnet(subnet).network_id for subnet in subnets},
+            tags=entry_tags(self.stack),
+        )
+        return PrivateDnsZone("vaults", args)
+
+    def _subnet(self, reference: Reference) -> Subnet:
+        return self.sections.section(NetworkSection).subnet(reference)
+
+
+def _link_name(subnet: Reference) -> str:
+    if not isinstance(subnet.target, ArmId):
+        return "network"
+    network = subnet.target.parent
+    return f"{network.name}-{digest(str(network).lower())[:8]}".lower()
 
 
 def _outputs(vault: KeyVault, settings: VaultSettings) -> dict[str, object]:

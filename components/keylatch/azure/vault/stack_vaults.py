@@ -17,17 +17,17 @@ PrincipalIds = pulumi.Input[Sequence[pulumi.Input[str]]]
 _POLL_SECONDS = 0.25
 
 
+@dataclass(eq=False)
 class DeclaredAccess:
     """All that the stack grants on one vault. `exclusive_access` removes the rest."""
 
-    def __init__(self, vault_name: str) -> None:
-        self._vault_name = vault_name
-        self.grants: list[pulumi.Input[Mapping[str, object]]] = []
-        self.resources: list[pulumi.Input[pulumi.Resource]] = []
-        """What must be in place before anything is removed."""
-        self.vault_id: str | None = None
-        """In lower case: of a vault that was looked up, or whose step has been declared."""
-        self.is_closed = False
+    vault_name: str
+    grants: list[pulumi.Input[Mapping[str, object]]] = field(default_factory=list)
+    resources: list[pulumi.Input[pulumi.Resource]] = field(default_factory=list)
+    """What must be in place before anything is removed."""
+    vault_id: str | None = None
+    """In lower case: of a vault that was looked up, or whose step has been declared."""
+    is_closed: bool = False
 
     def note_role(
         self, principal_ids: PrincipalIds, role_id: pulumi.Input[str], path: pulumi.Input[str] = ""
@@ -42,7 +42,7 @@ class DeclaredAccess:
     def refuse_if_closed(self) -> None:
         if self.is_closed:
             raise pulumi.RunError(
-                f"The vault {self._vault_name} has `exclusive_access`, and this grant comes after the "
+                f"The vault {self.vault_name} has `exclusive_access`, and this grant comes after the "
                 "program's end, so it would be removed. Move it out of the `apply`: grants take outputs."
             )
 
@@ -63,11 +63,17 @@ class StackVaults:
     def access_on(self, vault: Component) -> DeclaredAccess:
         return self.declared.setdefault(vault, DeclaredAccess(vault.pulumi_resource_name))
 
-    def access_on_same_vault(self, vault: Component) -> list[DeclaredAccess]:
-        """That of `vault`, and of the other components that stand for the same vault in Azure."""
+    def identify(self, vault: Component, vault_id: str) -> list[DeclaredAccess]:
+        """A stack may name its own vault as it would another team's. Returns the access under every name."""
         own = self.access_on(vault)
-        others = (each for each in self.declared.values() if each is not own)
-        return [own, *(each for each in others if own.vault_id and each.vault_id == own.vault_id)]
+        own.vault_id = vault_id.lower()
+        others = [
+            each
+            for each in self.declared.values()
+            if each is not own and vault_id and each.vault_id == own.vault_id
+        ]
+        own.is_closed = any(each.is_closed for each in others)
+        return [own, *others]
 
     async def program_ends(self, longest_pause: float) -> bool:
         """False if the program pauses for that many seconds first."""

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field, SecretStr
 
 from keylatch.azure.access.wire import CreatorGrantState
-from keylatch.azure.vault.key_types import DEFAULT_CURVE, DEFAULT_SIZE, KeyType
+from keylatch.azure.vault.encryption_keys import DEFAULT_CURVE, DEFAULT_SIZE, KeyFacts, KeyType, VaultFacts
 from keylatch.core.references import ObjectKind
 from keylatch.core.wire import FunctionType, GateState, Properties, ResourceType, State
 
@@ -90,16 +90,13 @@ class FindVaultArguments(Properties):
     """An ARM id, or a vault's name."""
 
 
-class FoundVault(Properties):
+class FoundVault(VaultFacts):
     id: str
     name: str
     uri: str
     location: str
     tenant_id: str
     rbac: bool
-    purge_protection: bool
-    open_to_all_networks: bool
-    admits_trusted_services: bool
 
 
 FIND_VAULT = FunctionType("keylatch:azure:findVault", FindVaultArguments, FoundVault)
@@ -209,17 +206,7 @@ class FindKeyArguments(Properties):
     """The key's ARM id."""
 
 
-class FoundKey(Properties):
-    type: str
-    size: int | None = None
-    operations: list[str]
-    enabled: bool
-    expires: int | None = None
-    not_before: int | None = None
-    """Both in seconds since the epoch."""
-
-
-FIND_KEY = FunctionType("keylatch:azure:findKey", FindKeyArguments, FoundKey)
+FIND_KEY = FunctionType("keylatch:azure:findKey", FindKeyArguments, KeyFacts)
 
 
 class DeclaredGrant(Properties):

@@ -14,7 +14,7 @@ from keylatch.azure.postgres.spec import SERVERS
 from keylatch.azure.resource_group.facts import GROUP
 from keylatch.azure.resource_group.spec import RESOURCE_GROUP
 from keylatch.azure.subscription.spec import FEATURES
-from keylatch.azure.vault.needs import vault_access
+from keylatch.azure.vault.needs import needed_objects
 from keylatch.azure.vault.spec import VAULTS
 from keylatch.cli.azure_calls import AzureCalls
 from keylatch.cli.doctor.findings import Finding, ok, problem, warning
@@ -33,7 +33,7 @@ _REGISTER_FEATURES = "Microsoft.Features/providers/features/register/action"
 
 def _arm_types(stack: Stack) -> list[str]:
     """Those that the stack file is sure to create."""
-    tokens = {IDENTITY} if vault_access(stack) else set()
+    tokens = {IDENTITY} if needed_objects(stack) else set()
     if any(each.private_endpoint for each in stack[VAULTS].values()):
         tokens.add(PRIVATE_ENDPOINT)
     for feature in catalog.features():

@@ -15,7 +15,7 @@ from keylatch.azure.vault.facts import FACTS, VAULT
 from keylatch.azure.vault.handlers.closed_vault import WAYS_IN
 from keylatch.azure.vault.handlers.look_ups import FindVault
 from keylatch.azure.vault.handlers.name import VaultNameClaim
-from keylatch.azure.vault.needs import ExistingObject, owner_grants_on, vault_access
+from keylatch.azure.vault.needs import ExistingObject, needed_objects, owner_grants_on
 from keylatch.azure.vault.spec import VAULTS, VaultSettings
 from keylatch.azure.vault.wire import FindVaultArguments, VaultNameClaimInputs
 from keylatch.cli.azure_calls import CLOSED
@@ -40,7 +40,7 @@ class VaultChecks:
             vault_id = self._state.entry_id(FACTS.component, VAULT, entry, settings)
             check = self._deployed(entry, settings, vault_id) if vault_id else self._planned(entry, settings)
             yield from unless_it_fails(check, f"the vault {entry}", _ASK_FOR_READER)
-        targets = (access.target for access in vault_access(self._stack))
+        targets = needed_objects(self._stack)
         existing = {each.vault_name.lower(): each for each in targets if isinstance(each, ExistingObject)}
         for name, target in existing.items():
             yield from unless_it_fails(self._existing(target), f"the vault {name}", _ASK_FOR_READER)

@@ -1,64 +1,26 @@
 """Everyone who has been given access on a vault itself, and who of them its stack does not declare."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from keylatch.azure.client.arm import Json
-from keylatch.azure.client.authorization import RecordedAssignment
 from keylatch.azure.client.vaults import by_kind
-from keylatch.azure.client.worker import AzureSession
+from keylatch.azure.client.worker import AzureSession, AzureWorker
 from keylatch.azure.vault.wire import DeclaredGrant, VaultExclusiveAccessInputs
 
 
 @dataclass(frozen=True)
-class ForeignRole:
-    assignment: RecordedAssignment
+class Foreign:
+    """A role assignment, or what an access policy allows beyond what is declared. Ids are in lower case."""
+
+    id: str
+    principal_id: str
     description: str
-
-    @property
-    def id(self) -> str:
-        return self.assignment.id.lower()
-
-    @property
-    def principal_id(self) -> str:
-        return self.assignment.principal_id.lower()
-
-    @property
-    def is_keylatchs(self) -> bool:
-        return self.assignment.is_keylatchs
-
-    def remove(self, azure: AzureSession) -> None:
-        azure.authorization.remove(self.assignment)
-
-
-@dataclass(frozen=True)
-class ForeignPolicy:
-    vault_id: str
-    entry: Json
-    kept: Sequence[str]
-    """The declared permissions, where the policy is the stack's and was only widened."""
-    description: str
-    is_keylatchs = False
-    """Azure does not record who made a policy."""
-
-    @property
-    def id(self) -> str:
-        return f"{self.entry['objectId']}/{self.entry.get('applicationId') or ''}".lower()
-
-    @property
-    def principal_id(self) -> str:
-        return str(self.entry["objectId"]).lower()
-
-    def remove(self, azure: AzureSession) -> None:
-        if self.kept:
-            azure.vaults.write_policy(
-                self.vault_id, "replace", self.entry | {"permissions": by_kind(self.kept)}
-            )
-        else:
-            azure.vaults.write_policy(self.vault_id, "remove", self.entry)
-
-
-Foreign = ForeignRole | ForeignPolicy
+    remove: Callable[[], None]
+    is_keylatchs: bool = False
+    """Never for a policy: Azure does not record who made one."""
 
 
 def foreign_access(azure: AzureSession, wanted: VaultExclusiveAccessInputs) -> list[Foreign]:
@@ -67,12 +29,12 @@ def foreign_access(azure: AzureSession, wanted: VaultExclusiveAccessInputs) -> l
     if vault is None:
         return []
     # A vault that uses RBAC ignores its policies. Roles count either way: one may allow writing policies.
-    policies = () if wanted.rbac else _foreign_policies(vault, wanted.declared)
+    policies = () if wanted.rbac else _foreign_policies(azure, vault, wanted.declared)
     roles = foreign_roles(azure, wanted.vault_id, wanted.declared)
     return sorted([*roles, *policies], key=lambda each: each.description)
 
 
-def foreign_roles(azure: AzureSession, vault_id: str, declared: Sequence[DeclaredGrant]) -> list[ForeignRole]:
+def foreign_roles(azure: AzureSession, vault_id: str, declared: Sequence[DeclaredGrant]) -> list[Foreign]:
     """Compared by what they grant. The plugin's own grant may reuse an equal one that it found there."""
     own = {
         (grant.path.lower(), principal_id.lower(), grant.role_id.lower())
@@ -81,14 +43,20 @@ def foreign_roles(azure: AzureSession, vault_id: str, declared: Sequence[Declare
     }
     foreign = []
     for each in azure.authorization.made_within(vault_id):
-        path = each.scope[len(vault_id) :]
-        if (path.lower(), each.principal_id.lower(), each.role_id.lower()) not in own:
+        path, holder = each.scope[len(vault_id) :], each.principal_id.lower()
+        if (path.lower(), holder, each.role_id.lower()) not in own:
             role, where = azure.authorization.title(each.definition_id), path.lstrip("/") or "the vault"
-            foreign.append(ForeignRole(each, f"{role} on {where} for {each.holder}"))
+            description, remove = (
+                f"{role} on {where} for {each.holder}",
+                partial(azure.authorization.remove, each),
+            )
+            foreign.append(Foreign(each.id.lower(), holder, description, remove, each.is_keylatchs))
     return foreign
 
 
-def _foreign_policies(vault: Json, declared: Sequence[DeclaredGrant]) -> Iterator[ForeignPolicy]:
+def _foreign_policies(
+    azure: AzureSession, vault: Json, declared: Sequence[DeclaredGrant]
+) -> Iterator[Foreign]:
     for entry in vault["properties"].get("accessPolicies") or []:
         holder, application = entry["objectId"].lower(), (entry.get("applicationId") or "").lower()
         own = [
@@ -106,6 +74,17 @@ def _foreign_policies(vault: Json, declared: Sequence[DeclaredGrant]) -> Iterato
         }
         if beyond := sorted(held - set(map(str.lower, kept))):
             who = f"{holder} through the application {application}" if application else holder
-            yield ForeignPolicy(
-                vault["id"], entry, kept, f"{', '.join(beyond)} in the access policy of {who}"
-            )
+            description = f"{', '.join(beyond)} in the access policy of {who}"
+            # A policy of the stack's that was only widened keeps its declared permissions.
+            write = ("replace", entry | {"permissions": by_kind(kept)}) if kept else ("remove", entry)
+            remove = partial(azure.vaults.write_policy, vault["id"], *write)
+            yield Foreign(f"{holder}/{application}", holder, description, remove)
+
+
+def let_roles_settle(worker: AzureWorker, vault_id: str, what: str, but: Collection[str] = ()) -> None:
+    """Waits until the vault's newest role, `but` for those with these ids, is `keylatch:settle` old."""
+    made = worker.attempt("the vault's roles", lambda: worker.azure.authorization.made_within(vault_id))
+    newest = max((each.created for each in made if each.id.lower() not in but), default=0.0)
+    # The cloud's clock may be ahead of ours.
+    age = max(0.0, time.time() - newest)
+    worker.operation.waiter.pause(worker.timing.settle - age, f"Key Vault to honour {what}")

@@ -1,11 +1,10 @@
 """What keys, secrets and certificates have in common, over the three Key Vault SDKs."""
 
 import sys
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 from azure.core.exceptions import ResourceNotFoundError
 from azure.keyvault.certificates import CertificateClient
@@ -16,6 +15,8 @@ from keylatch.azure.client.connections import fresh_session
 from keylatch.azure.client.sign_in import CLIENT_OPTIONS, AzureSignIn
 from keylatch.core.errors import Failure
 from keylatch.core.references import ObjectKind
+
+_ClientMethod: TypeAlias = "staticmethod[..., Any]"
 
 
 def prepare_models(client_class: type) -> None:
@@ -42,9 +43,9 @@ class Version:
     expires: datetime | None
     not_before: datetime | None
     content_type: str | None
-    managed: bool
+    managed: bool = False
     """It is the key or the secret behind a certificate."""
-    thumbprint: bytes | None
+    thumbprint: bytes | None = None
 
     @classmethod
     def of(cls, properties: Any) -> "Version":
@@ -61,11 +62,17 @@ class Version:
         )
 
 
-class Objects(ABC):
+class Objects:
     """One kind of object in one vault, on a connection that lasts for the `with` block."""
 
     kind: ClassVar[ObjectKind]
     client_class: ClassVar[Any]
+    # The client's methods, which the SDKs name after their kind of object.
+    _list_versions: ClassVar[_ClientMethod]
+    _get_deleted: ClassVar[_ClientMethod]
+    _update: ClassVar[_ClientMethod]
+    _delete: ClassVar[_ClientMethod]
+    _recover: ClassVar[_ClientMethod]
 
     def __init_subclass__(cls) -> None:
         prepare_models(cls.client_class)
@@ -93,95 +100,61 @@ class Objects(ABC):
         Unlike a get, a list also works on what is disabled, and needs no right to a secret's value.
         """
         try:
-            return sorted(map(Version.of, self._list_versions(name)), key=lambda each: each.created)
+            return sorted(
+                map(Version.of, self._list_versions(self.client, name)), key=lambda each: each.created
+            )
         except ResourceNotFoundError:
             return []
 
     def deleted(self, name: str) -> Version | None:
         try:
-            return Version.of(self._get_deleted(name).properties)
+            return Version.of(self._get_deleted(self.client, name).properties)
         except ResourceNotFoundError:
             return None
 
-    @abstractmethod
-    def update(self, name: str, version: str, **properties: Any) -> None: ...
+    def update(self, name: str, version: str, **properties: Any) -> None:
+        self._update(self.client, name, version, **properties)
 
-    @abstractmethod
     def delete(self, name: str) -> None:
         """Starts a soft delete."""
+        self._delete(self.client, name)
 
-    @abstractmethod
     def recover(self, name: str) -> None:
         """Starts a recovery."""
-
-    @abstractmethod
-    def _list_versions(self, name: str) -> Iterable[Any]: ...
-
-    @abstractmethod
-    def _get_deleted(self, name: str) -> Any: ...
+        self._recover(self.client, name)
 
 
 class Keys(Objects):
     kind = ObjectKind.KEY
     client_class = KeyClient
     client: KeyClient
-
-    def update(self, name: str, version: str, **properties: Any) -> None:
-        self.client.update_key_properties(name, version, **properties)
-
-    def delete(self, name: str) -> None:
-        self.client.begin_delete_key(name)
-
-    def recover(self, name: str) -> None:
-        self.client.begin_recover_deleted_key(name)
-
-    def _list_versions(self, name: str) -> Iterable[Any]:
-        return self.client.list_properties_of_key_versions(name)
-
-    def _get_deleted(self, name: str) -> Any:
-        return self.client.get_deleted_key(name)
+    _list_versions = staticmethod(KeyClient.list_properties_of_key_versions)
+    _get_deleted = staticmethod(KeyClient.get_deleted_key)
+    _update = staticmethod(KeyClient.update_key_properties)
+    _delete = staticmethod(KeyClient.begin_delete_key)
+    _recover = staticmethod(KeyClient.begin_recover_deleted_key)
 
 
 class Secrets(Objects):
     kind = ObjectKind.SECRET
     client_class = SecretClient
     client: SecretClient
-
-    def update(self, name: str, version: str, **properties: Any) -> None:
-        self.client.update_secret_properties(name, version, **properties)
-
-    def delete(self, name: str) -> None:
-        self.client.begin_delete_secret(name)
-
-    def recover(self, name: str) -> None:
-        self.client.begin_recover_deleted_secret(name)
-
-    def _list_versions(self, name: str) -> Iterable[Any]:
-        return self.client.list_properties_of_secret_versions(name)
-
-    def _get_deleted(self, name: str) -> Any:
-        return self.client.get_deleted_secret(name)
+    _list_versions = staticmethod(SecretClient.list_properties_of_secret_versions)
+    _get_deleted = staticmethod(SecretClient.get_deleted_secret)
+    _update = staticmethod(SecretClient.update_secret_properties)
+    _delete = staticmethod(SecretClient.begin_delete_secret)
+    _recover = staticmethod(SecretClient.begin_recover_deleted_secret)
 
 
 class Certificates(Objects):
     kind = ObjectKind.CERTIFICATE
     client_class = CertificateClient
     client: CertificateClient
-
-    def update(self, name: str, version: str, **properties: Any) -> None:
-        self.client.update_certificate_properties(name, version, **properties)
-
-    def delete(self, name: str) -> None:
-        self.client.begin_delete_certificate(name)
-
-    def recover(self, name: str) -> None:
-        self.client.begin_recover_deleted_certificate(name)
-
-    def _list_versions(self, name: str) -> Iterable[Any]:
-        return self.client.list_properties_of_certificate_versions(name)
-
-    def _get_deleted(self, name: str) -> Any:
-        return self.client.get_deleted_certificate(name)
+    _list_versions = staticmethod(CertificateClient.list_properties_of_certificate_versions)
+    _get_deleted = staticmethod(CertificateClient.get_deleted_certificate)
+    _update = staticmethod(CertificateClient.update_certificate_properties)
+    _delete = staticmethod(CertificateClient.begin_delete_certificate)
+    _recover = staticmethod(CertificateClient.begin_recover_deleted_certificate)
 
 
 OBJECTS: Mapping[ObjectKind, type[Objects]] = {each.kind: each for each in (Keys, Secrets, Certificates)}

@@ -18,6 +18,7 @@ from keylatch.azure.vault.handlers.operation import (
     ObjectOperation,
     in_order,
     newest_ownership,
+    owned_by,
     retagged,
     stale_properties,
 )
@@ -113,7 +114,10 @@ class VaultObjectHandler(
 
     def replacements(self, change: Change) -> list[str]:
         subject = self._subject(change)
-        moved = [field for field in ("vault_id", "name") if _differs(change.old(field), change.new(field))]
+        # ARM ids and object names ignore case.
+        moved = [
+            each for each in ("vault_id", "name") if change.old(each).lower() != change.new(each).lower()
+        ]
         state = VaultObjectState.model_validate(change.state) if change.state else None
         is_new = moved or self.new_version_causes(change, state)
         for field in ("expires", "not_before"):
@@ -264,19 +268,10 @@ class VaultObjectHandler(
             return ownership is not None and ownership.stack == task.stack
         latest, remaining = versions[-1], ownership.left_by(task.instance)
         if remaining.instances:
-            objects.update(
-                name, latest.version, tags=retagged(latest, {**latest.tags, **remaining.as_tags()})
-            )
+            objects.update(name, latest.version, tags=owned_by(latest, remaining))
             return True
         if OwnershipTags.in_tags(latest.tags) is None:
             # Only the newest version's tags show once it is deleted, and they decide who may recover it.
-            objects.update(
-                name, latest.version, tags=retagged(latest, {**latest.tags, **ownership.as_tags()})
-            )
+            objects.update(name, latest.version, tags=owned_by(latest, ownership))
         objects.delete(name)
         return True
-
-
-def _differs(old: str, new: str) -> bool:
-    """ARM ids and object names ignore case."""
-    return old.lower() != new.lower()

@@ -1,17 +1,20 @@
-"""What can still be done, through ARM, in a vault whose host turns this machine away."""
+"""What can still be done, through ARM, in a vault whose host turns this machine away.
+
+ARM shows only a secret's newest version, and never a value. It creates keys, and creates and updates secrets.
+"""
 
 import threading
 from collections import defaultdict
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from azure.core.exceptions import HttpResponseError
 
-from keylatch.azure.client.arm import Arm, Json
+from keylatch.azure.client.arm import VAULTS_API, Arm, Json
 from keylatch.azure.client.errors import Rejection
-from keylatch.azure.vault.client.arm_objects import ArmObject
 from keylatch.azure.vault.client.objects import Version
-from keylatch.azure.vault.handlers.operation import ObjectOperation, retagged, stale_properties
+from keylatch.azure.vault.handlers.operation import ObjectOperation, owned_by, retagged, stale_properties
 from keylatch.core.ownership import OwnershipTags, with_disabled_mark
 from keylatch.core.references import ObjectKind
 
@@ -32,19 +35,20 @@ class ClosedVault:
     def __init__(self, arm: Arm, task: ObjectOperation[Any]) -> None:
         if task.kind is ObjectKind.CERTIFICATE:
             raise NeedsTheHost("reach certificates")
-        self._task = task
-        self._object = ArmObject(arm, task.inputs.vault_id, task.kind, task.inputs.name)
-        self.newest = self._object.newest()
+        self._arm, self._task = arm, task
+        self._id = f"{task.inputs.vault_id}/{task.kind}/{task.inputs.name}"
+        found = arm.find(self._id, VAULTS_API)
+        self.newest = None if found is None else self._version(found)
         self.ownership = OwnershipTags.in_tags(self.newest.tags) if self.newest else None
 
     def key_versions(self) -> list[Version]:
-        return self._object.key_versions()
+        return [self._version(each) for each in self._arm.each(f"{self._id}/versions", VAULTS_API)]
 
     def put(self, properties: Json) -> Version:
+        """A new version of a secret. A key that exists is returned as it is."""
         is_disabled = not self._task.inputs.enabled
         try:
-            with self._turn():
-                return self._object.put(properties, with_disabled_mark(self._tags(), is_disabled))
+            return self._send("PUT", properties, with_disabled_mark(self._tags(), is_disabled))
         except HttpResponseError as error:
             if error.status_code == 409 and "recoverable" in str(Rejection.of(error)).lower():
                 raise NeedsTheHost(f"recover {self._task.title}, which is soft-deleted") from None
@@ -54,8 +58,7 @@ class ClosedVault:
         tags = self._tags()
         if self.newest and not self._task.inputs.enabled:
             tags = retagged(self.newest, tags)
-        with self._turn():
-            return self._object.patch(properties, tags)
+        return self._send("PATCH", properties, tags)
 
     def is_up_to_date(self) -> bool:
         task, newest = self._task, self.newest
@@ -75,13 +78,42 @@ class ClosedVault:
         remaining = ownership.left_by(task.instance) if ownership else None
         if task.kind is ObjectKind.KEY or remaining is None or not remaining.instances:
             raise NeedsTheHost(f"delete {task.title} (`pulumi state delete` would leave it in the vault)")
-        with self._turn():
-            self._object.patch({}, retagged(newest, {**newest.tags, **remaining.as_tags()}))
+        self._send("PATCH", {}, owned_by(newest, remaining))
         return True
 
     def _tags(self) -> dict[str, str]:
         ownership = self._task.wanted_ownership([self.newest] if self.newest else [])
         return {**self._task.inputs.tags, **ownership.as_tags()}
 
-    def _turn(self) -> threading.Lock:
-        return _writing[self._object.vault_id.lower()]
+    def _send(self, method: str, properties: Json, tags: dict[str, str]) -> Version:
+        body = {"properties": without_nulls(properties), "tags": tags}
+        with _writing[self._task.inputs.vault_id.lower()]:
+            return self._version(self._arm.request(method, self._id, VAULTS_API, body).json())
+
+    def _version(self, found: Json) -> Version:
+        properties = found["properties"]
+        attributes = properties.get("attributes") or {}
+        # An item of a list may have no such URL, and its id ends in the version.
+        url = properties.get(f"{self._task.kind.noun}UriWithVersion") or found["id"]
+        return Version(
+            version=url.rpartition("/")[2],
+            created=datetime.fromtimestamp(attributes.get("created") or 0, UTC),
+            enabled=attributes.get("enabled", True),
+            tags=found.get("tags") or {},
+            expires=_moment(attributes.get("exp")),
+            not_before=_moment(attributes.get("nbf")),
+            content_type=properties.get("contentType"),
+        )
+
+
+def attributes(enabled: bool, expires: datetime | None, not_before: datetime | None) -> Json:
+    dates = {"exp": expires, "nbf": not_before}
+    return {"enabled": enabled, **{name: int(moment.timestamp()) for name, moment in dates.items() if moment}}
+
+
+def without_nulls(properties: Json) -> Json:
+    return {name: value for name, value in properties.items() if value is not None}
+
+
+def _moment(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

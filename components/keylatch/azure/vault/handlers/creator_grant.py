@@ -4,7 +4,6 @@ It is the plugin's work because the caller is never an input: the preview must b
 """
 
 import contextlib
-import time
 from collections.abc import Mapping
 from json import JSONDecodeError
 from typing import Any
@@ -16,7 +15,7 @@ from keylatch.azure.access.wire import CreatorGrantState as State
 from keylatch.azure.client.authorization import Operation
 from keylatch.azure.client.vaults import missing_permissions
 from keylatch.azure.roles import ADMINISTER_VAULT, CREATOR_ROLES, SECRETS_OFFICER, assignment_name
-from keylatch.azure.vault.client.foreign_access import foreign_roles
+from keylatch.azure.vault.client.foreign_access import foreign_roles, let_roles_settle
 from keylatch.azure.vault.wire import VAULT_CREATOR_GRANT, DeclaredGrant
 from keylatch.azure.vault.wire import VaultCreatorGrantInputs as Inputs
 from keylatch.core.errors import Refusal
@@ -147,14 +146,10 @@ class VaultCreatorGrant(CreatorGrant[Inputs]):
 
     def _let_deployers_arrive(self, inputs: Inputs) -> None:
         """Their gate may have passed by the creator's grant. A policy has no timestamp."""
-        age = 0.0
         if inputs.rbac:
-            roles = self.attempt(
-                "the vault's roles", lambda: self.azure.authorization.made_within(inputs.vault_id)
-            )
-            # The cloud's clock may be ahead of ours.
-            age = max(0.0, time.time() - max((each.created for each in roles), default=0.0))
-        self.operation.waiter.pause(self.timing.settle - age, "Key Vault to honour the deployers' grants")
+            let_roles_settle(self, inputs.vault_id, "the deployers' grants")
+        else:
+            self.operation.waiter.pause(self.timing.settle, "Key Vault to honour the deployers' grants")
 
     def _follow_operators(self, inputs: Inputs, old_inputs: Inputs, creator: str) -> None:
         was, becomes = _is_operator(old_inputs, creator), _is_operator(inputs, creator)

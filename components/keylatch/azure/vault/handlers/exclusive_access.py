@@ -4,12 +4,11 @@ An update removes only what a refresh has named. Nothing goes that a preview cou
 that is leaving the stack is left to the engine, which knows its protection and its place in the order.
 """
 
-import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from keylatch.azure.client.worker import AzureWorker
-from keylatch.azure.vault.client.foreign_access import Foreign, foreign_access
+from keylatch.azure.vault.client.foreign_access import Foreign, foreign_access, let_roles_settle
 from keylatch.azure.vault.wire import VAULT_EXCLUSIVE_ACCESS, DeclaredGrant
 from keylatch.azure.vault.wire import VaultExclusiveAccessInputs as Inputs
 from keylatch.azure.vault.wire import VaultExclusiveAccessState as State
@@ -58,14 +57,6 @@ class VaultExclusiveAccess(AzureWorker, Handler[Inputs, State]):
     def _is_callers(self, grant: Foreign) -> bool:
         return grant.principal_id == self.azure.sign_in.caller().object_id
 
-    def _let_new_roles_settle(self, vault_id: str, named: Collection[str]) -> None:
-        """A role's gate accepts any role that allows the same, even one that is about to be removed."""
-        made = self.attempt(_THE_LIST, lambda: self.azure.authorization.made_within(vault_id))
-        newest = max((each.created for each in made if each.id.lower() not in named), default=0.0)
-        # The cloud's clock may be ahead of ours.
-        age = max(0.0, time.time() - newest)
-        self.operation.waiter.pause(self.timing.settle - age, "Key Vault to honour the roles that stay")
-
     def _remove(self, inputs: Inputs, named: Collection[str]) -> State:
         removed: set[str] = set()
 
@@ -73,7 +64,7 @@ class VaultExclusiveAccess(AzureWorker, Handler[Inputs, State]):
             left = [each for each in foreign_access(self.azure, inputs) if each.id in named]
             # One at a time, since two writes to a vault conflict. The caller's own may be what allows them.
             for each in sorted(left, key=self._is_callers):
-                each.remove(self.azure)
+                each.remove()
                 if each.id not in removed:
                     removed.add(each.id)
                     self.operation.warn(f"Removed {each.description}.")
@@ -83,7 +74,8 @@ class VaultExclusiveAccess(AzureWorker, Handler[Inputs, State]):
             return NotYet(seen, "Look for a policy or a pipeline that grants it again")
 
         if named and any(each.id in named for each in self._list(inputs)):
-            self._let_new_roles_settle(inputs.vault_id, named)
+            # A role's gate accepts any role that allows the same, even one that is about to be removed.
+            let_roles_settle(self, inputs.vault_id, "the roles that stay", but=named)
             self.until("undeclared access to be removed", probe)
         return State()
 

@@ -7,17 +7,18 @@ from typing import Any
 from azure.keyvault.keys import KeyRotationLifetimeAction, KeyRotationPolicy, KeyRotationPolicyAction
 
 from keylatch.azure.client.arm import Json
-from keylatch.azure.vault.client.arm_objects import attributes, without_nulls
 from keylatch.azure.vault.client.objects import Keys, Version
+from keylatch.azure.vault.encryption_keys import ROTATION_MARGIN_DAYS
 from keylatch.azure.vault.handlers.base import VaultObjectHandler
-from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
+from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost, attributes, without_nulls
 from keylatch.azure.vault.handlers.operation import ObjectOperation, in_order, newest_ownership
 from keylatch.azure.vault.handlers.switch import wrongly_switched
-from keylatch.azure.vault.key_types import default_notice_days, has_outlived
 from keylatch.azure.vault.wire import VAULT_KEY, RotationInputs, VaultKeyInputs, VaultObjectState
 from keylatch.core.errors import Refusal
 from keylatch.core.ownership import OwnershipTags
 from keylatch.provider.values import Change, is_known
+
+_USUAL_NOTICE_DAYS = 30
 
 
 class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
@@ -26,12 +27,14 @@ class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
     made_from = ("key_type", "size", "curve")
 
     def in_force(self, inputs: VaultKeyInputs) -> VaultKeyInputs:
-        return inputs.model_copy(update={"expires": None}) if _has_outlived_its_date(inputs) else inputs
+        """`expires` dates the version that the stack made. A key that rotates lives on in later ones."""
+        has_outlived_it = inputs.rotation and _has_passed(inputs.expires)
+        return inputs.model_copy(update={"expires": None}) if has_outlived_it else inputs
 
     def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
         expires, rotates = change.new("expires"), change.new("rotation") is not None
         is_new_date = expires and is_known(expires) and change.touches("expires")
-        if state and is_new_date and has_outlived(datetime.fromisoformat(expires), rotates=rotates):
+        if state and is_new_date and rotates and _has_passed(datetime.fromisoformat(expires)):
             self.operation.warn(
                 f"The key {change.old('name')} rotates, so an `expires` in the past is not written to it. "
                 "To stop its use, set `enabled: false`."
@@ -128,7 +131,7 @@ class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
         return super().drift_through_arm(vault, task) or _enabled_versions(vault, task.inputs)
 
     def _warn_if_not_rotated(self, inputs: VaultKeyInputs, newest: Version) -> None:
-        if inputs.enabled and inputs.rotation and newest.expires and newest.expires <= datetime.now(UTC):
+        if inputs.enabled and inputs.rotation and _has_passed(newest.expires):
             self.operation.warn(
                 f"The newest version of the key {inputs.name} has expired, and Key Vault has not rotated it. "
                 "Change its `revision` to make a new version."
@@ -151,13 +154,13 @@ def _enabled_versions(vault: ClosedVault, inputs: VaultKeyInputs) -> str | None:
     return None if inputs.enabled else wrongly_switched(vault.key_versions(), enabled=False)
 
 
-def _has_outlived_its_date(inputs: VaultKeyInputs) -> bool:
-    return has_outlived(inputs.expires, rotates=inputs.rotation is not None)
+def _has_passed(moment: datetime | None) -> bool:
+    return moment is not None and moment <= datetime.now(UTC)
 
 
 def _new_expiry(inputs: VaultKeyInputs) -> datetime | None:
     """Once `expires` has passed, a new version of a rotating key is dated as a rotation would date it."""
-    if not (inputs.rotation and _has_outlived_its_date(inputs)):
+    if not (inputs.rotation and _has_passed(inputs.expires)):
         return inputs.expires
     days = inputs.rotation.expires_after_days
     return datetime.now(UTC) + timedelta(days=days) if days else None
@@ -197,7 +200,10 @@ def _policy(inputs: VaultKeyInputs) -> KeyRotationPolicy:
     def days(count: int | None) -> str | None:
         return None if count is None else f"P{count}D"
 
-    notice = days(rotation.notify_before_expiry_days or default_notice_days(rotation.expires_after_days))
+    # Event Grid's notice of an expiry must fall within a short-lived version's life.
+    life = rotation.expires_after_days
+    usual = min(_USUAL_NOTICE_DAYS, life - ROTATION_MARGIN_DAYS) if life else _USUAL_NOTICE_DAYS
+    notice = days(rotation.notify_before_expiry_days or usual)
     actions = [KeyRotationLifetimeAction(KeyRotationPolicyAction.notify, time_before_expiry=notice)]
     # A rotation could give a disabled key a version that is enabled.
     if inputs.enabled and (rotation.after_days or rotation.before_expiry_days):
@@ -207,7 +213,7 @@ def _policy(inputs: VaultKeyInputs) -> KeyRotationPolicy:
             time_before_expiry=days(rotation.before_expiry_days),
         )
         actions.append(rotate)
-    return KeyRotationPolicy(lifetime_actions=actions, expires_in=days(rotation.expires_after_days))
+    return KeyRotationPolicy(lifetime_actions=actions, expires_in=days(life))
 
 
 def _triggers(policy: KeyRotationPolicy) -> set[tuple[str | None, str | None]]:

@@ -1,15 +1,15 @@
-"""Notes the current version of another team's key once, so that its rotation replaces nothing of ours."""
+"""Another team's vault and keys, as Reader shows them."""
 
 from keylatch.azure.client.arm import VAULTS_API
 from keylatch.azure.client.vaults import uses_rbac
 from keylatch.azure.client.worker import ArmLookUp, AzureWorker
+from keylatch.azure.vault.encryption_keys import KeyFacts
 from keylatch.azure.vault.wire import (
     FIND_KEY,
     FIND_VAULT,
     VAULT_KEY_VERSION,
     FindKeyArguments,
     FindVaultArguments,
-    FoundKey,
     FoundVault,
     VaultKeyVersionInputs,
     VaultKeyVersionState,
@@ -52,23 +52,25 @@ class FindVault(AzureWorker, Function[FindVaultArguments, FoundVault]):
         )
 
 
-class FindKey(ArmLookUp, Function[FindKeyArguments, FoundKey]):
+class FindKey(ArmLookUp, Function[FindKeyArguments, KeyFacts]):
     type = FIND_KEY
 
-    def call(self, arguments: FindKeyArguments) -> FoundKey:
+    def call(self, arguments: FindKeyArguments) -> KeyFacts:
         key = self.existing("key", arguments.id, VAULTS_API, collection="keys")["properties"]
         attributes = key.get("attributes") or {}
-        return FoundKey(
+        return KeyFacts(
             type=key["kty"],
             size=key.get("keySize"),
             operations=key.get("keyOps") or [],
             enabled=attributes.get("enabled", True),
-            expires=attributes.get("exp"),
-            not_before=attributes.get("nbf"),
+            expires=attributes.get("exp") or None,
+            not_before=attributes.get("nbf") or None,
         )
 
 
 class VaultKeyVersion(AzureWorker, Handler[VaultKeyVersionInputs, VaultKeyVersionState]):
+    """Notes the key's current version once, so that its rotation replaces nothing of ours."""
+
     type = VAULT_KEY_VERSION
 
     def create(self, inputs: VaultKeyVersionInputs) -> VaultKeyVersionState:

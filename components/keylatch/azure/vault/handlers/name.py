@@ -1,4 +1,4 @@
-"""Waits until a new vault's name resolves and its host answers."""
+"""A vault's name: whether a soft-deleted vault holds it, and the wait until it resolves."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta

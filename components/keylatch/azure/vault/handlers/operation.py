@@ -30,6 +30,10 @@ def retagged(version: Version, tags: dict[str, str]) -> dict[str, str]:
     return with_disabled_mark(tags, has_disabled_mark(version.tags))
 
 
+def owned_by(version: Version, ownership: OwnershipTags) -> dict[str, str]:
+    return retagged(version, {**version.tags, **ownership.as_tags()})
+
+
 def stale_properties(
     current: Version, inputs: VaultObjectInputs, ownership: OwnershipTags, *, is_newest: bool = True
 ) -> dict[str, Any]:

@@ -1,23 +1,28 @@
-"""A secret. A generated value exists in this process for one request, and after that in the vault alone."""
+"""A secret. A generated value exists in this process for one request, and after that in the vault alone.
 
-from collections.abc import Mapping
-from typing import Any
+It gets a new value only for a new `revision`, or a new configured value.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
 
 from keylatch.azure.vault import passwords
-from keylatch.azure.vault.client.arm_objects import attributes
 from keylatch.azure.vault.client.objects import Secrets, Version
 from keylatch.azure.vault.handlers.base import VaultObjectHandler
-from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost
-from keylatch.azure.vault.handlers.operation import ObjectOperation
-from keylatch.azure.vault.handlers.secret_values import (
-    holds_the_value,
-    is_due_for_revision,
-    value_hash,
-    was_kept,
+from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost, attributes
+from keylatch.azure.vault.handlers.operation import ObjectOperation, newest_ownership
+from keylatch.azure.vault.wire import (
+    VAULT_SECRET,
+    Characters,
+    GenerateInputs,
+    VaultObjectState,
+    VaultSecretInputs,
 )
-from keylatch.azure.vault.wire import VAULT_SECRET, GenerateInputs, VaultObjectState, VaultSecretInputs
-from keylatch.core.ownership import has_disabled_mark
+from keylatch.core.ownership import digest, has_disabled_mark
 from keylatch.provider.values import Change
+
+_LONGEST_GENERATED = 4096
 
 
 class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
@@ -32,7 +37,7 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
         if inputs.value is not None or updated.version != state.version:
             return updated
         was = old_inputs.value
-        kept = state.kept_value_hash if was is None else value_hash(was.get_secret_value(), state)
+        kept = state.kept_value_hash if was is None else _value_hash(was.get_secret_value(), state)
         return updated.model_copy(update={"kept_value_hash": kept})
 
     def preview(self, change: Change, state: VaultObjectState | None) -> Mapping[str, Any]:
@@ -46,7 +51,7 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
 
     def new_version_causes(self, change: Change, state: VaultObjectState | None) -> list[str]:
         value = change.new("value")
-        keeps_value = value is None or (state is not None and was_kept(value, state))
+        keeps_value = value is None or (state is not None and _was_kept(value, state))
         causes = super().new_version_causes(change, state)
         return [field for field in causes if not (field == "value" and keeps_value)]
 
@@ -67,9 +72,9 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
     ) -> Version | None:
         """A generated secret keeps whatever value it has, even one that an operator set."""
         inputs, latest = task.inputs, versions[-1]
-        if is_due_for_revision(task, versions):
+        if _is_due_for_revision(task, versions):
             return None
-        if inputs.value is None or holds_the_value(latest, task):
+        if inputs.value is None or _holds_the_value(latest, task):
             return latest
         # A disabled secret refuses to be read, so its value cannot be compared.
         stored = objects.client.get_secret(inputs.name, latest.version).value if latest.enabled else None
@@ -103,7 +108,7 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
             "attributes": attributes(inputs.enabled, inputs.expires, inputs.not_before),
             "contentType": inputs.content_type or ("" if newest and newest.content_type else None),
         }
-        if newest is None or _needs_a_new_value(newest, task):
+        if newest is None or _is_due_for_revision(task, [newest]) or not _holds_the_value(newest, task):
             written = vault.put({**properties, "value": _new_value(inputs)})
         else:
             written = vault.patch(properties)
@@ -131,13 +136,55 @@ class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
             )
 
 
-def _needs_a_new_value(newest: Version, task: ObjectOperation[VaultSecretInputs]) -> bool:
-    is_configured = task.inputs.value is not None
-    return is_due_for_revision(task, [newest]) or (is_configured and not holds_the_value(newest, task))
-
-
 def _new_value(inputs: VaultSecretInputs) -> str:
     if inputs.value is not None:
         return inputs.value.get_secret_value()
     generate = inputs.generate or GenerateInputs()
     return passwords.generate(generate.length, generate.characters)
+
+
+def _is_due_for_revision(task: ObjectOperation[VaultSecretInputs], versions: list[Version]) -> bool:
+    """The state says whether `revision` changed. The tags say so without state, and after a crash."""
+    inputs, old, ownership = task.inputs, task.old_inputs, newest_ownership(versions)
+    if old and old.revision == inputs.revision:
+        return False
+    if ownership is None or not task.shares(ownership):
+        # What is being adopted keeps its value, whichever revision another stack gave it.
+        return old is not None
+    return (
+        ownership.content_hash != task.content_hash
+        and ownership.content_hash not in _hashes_with_generate(inputs)
+    )
+
+
+def _holds_the_value(version: Version, task: ObjectOperation[VaultSecretInputs]) -> bool:
+    """Whether it has the configured value, if there is one. Known from the state, without reading it."""
+    old, state, value = task.old_inputs, task.state, task.inputs.value
+    if value is None:
+        return True
+    if old is None or state is None or version.version != state.version:
+        return False
+    return old.value == value or _was_kept(value.get_secret_value(), state)
+
+
+def _was_kept(value: str, state: VaultObjectState) -> bool:
+    """Whether a secret that is now generated still has this value, which was once configured."""
+    return state.kept_value_hash == _value_hash(value, state)
+
+
+def _value_hash(value: str, state: VaultObjectState) -> str:
+    """It covers the version, so it matches nothing once the secret has another."""
+    return hashlib.sha256(f"{state.version} {value}".encode()).hexdigest()
+
+
+def _hashes_with_generate(inputs: VaultSecretInputs) -> Iterator[str]:
+    """Release 0.1.0 put `generate` into the digest too. Trying each form tells the revision apart."""
+    revision = {"revision": inputs.revision} if inputs.revision else {}
+    usual = GenerateInputs()
+    if inputs.generate:
+        yield digest({**revision, "generate": inputs.generate.model_dump(exclude_defaults=True)})
+    for characters in get_args(Characters):
+        for length in range(1, _LONGEST_GENERATED + 1):
+            settings = {"characters": characters, "length": length}
+            given = {name: value for name, value in settings.items() if value != getattr(usual, name)}
+            yield digest({**revision, "generate": given})

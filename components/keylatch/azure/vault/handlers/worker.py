@@ -1,4 +1,4 @@
-"""Waits until the vault lets whoever is deploying write its objects."""
+"""What a vault's refusals mean for whoever is deploying, and the wait until it lets them write."""
 
 from azure.core.exceptions import HttpResponseError
 
