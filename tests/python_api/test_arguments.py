@@ -172,3 +172,34 @@ def test_deploy_returns_each_section():
     stack = deploy(PLACES | {"identities": {"web": {}}, "vaults": {"app": {}}}, program=program)
     assert len(stack.resources("ResourceGroup")) == 1
     assert stack.resource("images/*/web", "RoleAssignment")
+
+
+def test_the_files_tags_and_protection_apply_to_what_python_adds():
+    def program():
+        group = deploy_environment().resource_group
+        azure.Registry("images", resource_group=group, tags={"kind": "images"})
+        azure.LogWorkspace("logs", resource_group=group, opts=pulumi.ResourceOptions(protect=False))
+
+    config = {**PLACES, "azure-native:subscriptionId": GUID, "tags": {"team": "shop"}, "protect": True}
+    stack = deploy(program, config=config)
+    registry = stack.resource(kind="azure-native:containerregistry:Registry")
+    registry.assert_inputs(tags={"team": "shop", "kind": "images"})
+    assert (registry.protect, stack.resource(kind="Workspace").protect) == (True, False)
+
+
+def test_a_firewall_takes_a_subnet_that_can_serve_it_or_a_subnets_id():
+    def behind(uses, allowed=lambda subnet: subnet):
+        def use(group):
+            network = azure.Network("net", resource_group=group, address_space=["10.1.0.0/16"])
+            firewall = azure.Firewall(
+                allow_subnets=[allowed(network.add_subnet("web", "10.1.0.0/24", uses=uses))]
+            )
+            azure.KeyVault("app", resource_group=group, firewall=firewall)
+
+        return use
+
+    stack = in_a_group(behind([azure.SubnetUse.VAULT_FIREWALL]))
+    rules = [{"id": stack.resource(kind="Subnet").id.lower()}]
+    stack.resource(kind="Vault").assert_inputs(properties={"networkAcls": {"virtualNetworkRules": rules}})
+    assert "cannot serve the vault app" in refusal(behind([]))
+    assert "is not a valid ARM id" in refusal(behind([], lambda _: "web"))

@@ -3,6 +3,7 @@ from .access.grants import Grantable as Grantable
 from .access.principal import Grantee as Grantee
 from .access.principal import Identity as Identity
 from .access.principal import Principal as Principal
+from .access.principal import PrincipalType as PrincipalType
 from .cluster.args import KubernetesClusterArgs as KubernetesClusterArgs
 from .cluster.args import VaultMount as VaultMount
 from .cluster.args import WorkloadArgs as WorkloadArgs
@@ -53,6 +54,7 @@ from .registry.component import RegistryArgs as RegistryArgs
 from .resource_group.component import ResourceGroup as ResourceGroup
 from .resource_group.component import ResourceGroupArgs as ResourceGroupArgs
 from .roles import PRESETS as PRESETS
+from .roles import Access as Access
 from .roles import Intent as Intent
 from .roles import Permissions as Permissions
 from .storage.account import BlobContainer as BlobContainer
@@ -71,12 +73,14 @@ from .vault.args import Firewall as Firewall
 from .vault.args import KeyVaultArgs as KeyVaultArgs
 from .vault.args import PrivateEndpoint as PrivateEndpoint
 from .vault.base import ObjectGrant as ObjectGrant
+from .vault.base import ObjectKind as ObjectKind
 from .vault.base import Vault as Vault
 from .vault.base import VaultCertificate as VaultCertificate
 from .vault.base import VaultKey as VaultKey
 from .vault.base import VaultObject as VaultObject
 from .vault.base import VaultSecret as VaultSecret
 from .vault.component import KeyVault as KeyVault
+from .vault.encryption_keys import KeyFacts as KeyFacts
 from .vault.existing import ExistingVault as ExistingVault
 from .vault.existing import ExistingVaultArgs as ExistingVaultArgs
 from .vault.object_args import CertificateArgs as CertificateArgs

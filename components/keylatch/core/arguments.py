@@ -7,6 +7,7 @@ import pulumi
 
 from keylatch.core.findings import Finding, KeyPath, dotted
 from keylatch.core.ownership import STACK_TAG
+from keylatch.core.per_stack import stack_defaults
 from keylatch.core.review import current_review
 from keylatch.core.spec import Entry, Spec, check_within, walk
 from keylatch.core.spelling import argument_for, in_python, refused_arguments
@@ -44,12 +45,13 @@ def arguments(kind: type[SpecT], name: str, args: object, keywords: Mapping[str,
         said = f"Give a {kind.__name__} or keywords, not both. Move {', '.join(keywords)} into it."
         raise refused_arguments(subject, [Finding((), said)])
     assert isinstance(args, kind)
+    if issubclass(kind, ComponentArgs) and (tags := getattr(args, "tags", None)) is not None:
+        # The last is the tag by which strays can be traced to their stack.
+        tags = {**stack_defaults().tags, **tags, STACK_TAG: current_review().history.stack}
+        args = args.model_copy(update={"tags": tags})
     # The stack file has been through these checks already.
     if not current_review().is_in_the_file:
         _check(args, name, subject)
-    if issubclass(kind, ComponentArgs) and (tags := getattr(args, "tags", None)) is not None:
-        # The tag by which strays can be traced to their stack.
-        return args.model_copy(update={"tags": {**tags, STACK_TAG: current_review().history.stack}})
     return args
 
 

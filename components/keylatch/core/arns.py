@@ -28,7 +28,6 @@ PARTITIONS = {
     COMMERCIAL: Partition("", mail_domain="amazonses.com"),
 }
 
-
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}")
 
 
@@ -48,9 +47,7 @@ def partition_of(region: str) -> str:
 
 
 ACCOUNT_ID = re.compile(r"[0-9]{12}")
-
 UNIQUE_ID = re.compile(r"A(IDA|ROA)[A-Z0-9]{12,}(:.*)?")
-
 
 _IDENTITY = re.compile(
     r"arn:(?P<partition>[a-z-]+):iam::[0-9]{12}:(root|(role|user)/([!-)+->@-~]+/)?[\w+=,.@-]{1,64})", re.ASCII

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import ClassVar
 
 import pulumi
 
 from keylatch.core import sdk_internals
 from keylatch.core.consent import holders
 from keylatch.core.errors import Refusal
+from keylatch.core.per_stack import stack_defaults
 from keylatch.core.providers import KeylatchProvider
 from keylatch.core.review import current_review
 from keylatch.core.spelling import in_python
@@ -17,6 +19,8 @@ from keylatch.core.wire import Deletion, EntryNames
 
 class Component(pulumi.ComponentResource):
     """A renamed component keeps the Pulumi name that it has in state, and its children's begin with that."""
+
+    follows_stack_protection: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -45,6 +49,8 @@ class Component(pulumi.ComponentResource):
         self._owner = opts.parent if isinstance(opts.parent, Component) else None
         if self._owner is None:
             opts = opts.merge(pulumi.ResourceOptions(transformations=[self._admit]))
+        if self.follows_stack_protection and stack_defaults().protect and opts.protect is None:
+            opts = opts.merge(pulumi.ResourceOptions(protect=True))
         if self._deployed is None:
             # Left in state by a refused `up`, it would pass for the entry that it was meant to rename.
             opts = opts.merge(self._review.clearance())

@@ -76,9 +76,7 @@ class SecretKey(str):
 
 
 EntryName = Annotated[str, named(names.ENTRY)]
-
 Guid = Annotated[str, named(names.GUID), AfterValidator(str.lower)]
-
 
 Time = Annotated[
     datetime,
@@ -100,9 +98,7 @@ Ref = Annotated[
     ),
 ]
 
-
 Address = Annotated[str, AfterValidator(lambda text: str(parse_address(text)))]
-
 AddressRange = Annotated[str, AfterValidator(lambda text: str(parse_range(text)))]
 
 

@@ -1,14 +1,14 @@
 """What exists once for each stack. A module's global would not do: tests run many stacks in one process."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import pulumi
 
 T = TypeVar("T")
-
 _results: WeakKeyDictionary[pulumi.Resource, dict[object, Any]] = WeakKeyDictionary()
 
 
@@ -24,3 +24,16 @@ def once_per_stack(function: Callable[[], T]) -> Callable[[], T]:
         return cast(T, results[function])
 
     return cached
+
+
+@dataclass
+class StackDefaults:
+    """The stack file's `tags` and `protect`. They also apply to what a program makes after `deploy()`."""
+
+    tags: Mapping[str, str] = field(default_factory=dict)
+    protect: bool = False
+
+
+@once_per_stack
+def stack_defaults() -> StackDefaults:
+    return StackDefaults()

@@ -100,11 +100,8 @@ class ArmId:
 
 
 RESOURCE_GROUP_TYPE = "Microsoft.Resources/resourceGroups"
-
 IDENTITY_TYPE = "Microsoft.ManagedIdentity/userAssignedIdentities"
-
 SUBNET_TYPE = "Microsoft.Network/virtualNetworks/subnets"
-
 VAULT_TYPE = "Microsoft.KeyVault/vaults"
 
 

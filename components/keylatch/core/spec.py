@@ -30,7 +30,6 @@ from keylatch.core.validation import ValidationContext
 from keylatch.core.value_types import is_model, members_of
 
 T = TypeVar("T")
-
 FROM_THE_FILE = {"subject": None}
 """The context in which pydantic reads a stack file."""
 SECRET_REFUSED = "A value is not allowed. It is a secret, or is checked with one, so it is not shown."

@@ -50,9 +50,7 @@ class GateState(State):
 
 
 InputsT = TypeVar("InputsT", bound=Properties)
-
 StateT = TypeVar("StateT", bound=State)
-
 ResultT = TypeVar("ResultT", bound=Properties)
 
 
@@ -85,10 +83,7 @@ class GuardInputs(Properties):
 
 
 GUARD = ResourceType("keylatch:index:Guard", GuardInputs, State)
-
-
 HISTORY = "keylatch:index:History"
-
 HISTORY_NAME = "history"
 
 

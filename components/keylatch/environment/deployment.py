@@ -5,6 +5,7 @@ from pathlib import Path
 import pulumi
 
 from keylatch.core import sdk_internals
+from keylatch.core.per_stack import stack_defaults
 from keylatch.core.resources import refusing
 from keylatch.core.review import current_review
 from keylatch.core.spec import Entry, walk
@@ -24,6 +25,7 @@ def deploy() -> Environment:
     for _, value in walk(loaded.stack, ()):
         if isinstance(value, dict) and all(isinstance(held, Entry) for held in value.values()):
             current_review().history.names.expect(value)
+    stack_defaults().tags, stack_defaults().protect = loaded.stack.tags, loaded.stack.protect
     sections = Sections(loaded.stack)
     with current_review().building_the_file(), refusing():
         sections.build()

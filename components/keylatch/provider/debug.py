@@ -9,7 +9,6 @@ import traceback
 from urllib.parse import urlsplit
 
 VARIABLE = "KEYLATCH_DEBUG"
-
 _log = logging.getLogger(__name__)
 _log.propagate = False
 

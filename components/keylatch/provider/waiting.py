@@ -11,7 +11,6 @@ from keylatch.core.errors import Failure
 from keylatch.provider.timing import Timing
 
 T = TypeVar("T")
-
 FIRST_PAUSE = 0.5
 BACK_OFF = 1.6
 SUCCESSES_IN_A_ROW = 4

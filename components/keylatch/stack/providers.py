@@ -26,7 +26,6 @@ FLAGS = {
 }
 
 _SETTINGS = [*DURATIONS, *FLAGS, ALLOW_DELETE.removeprefix("keylatch:")]
-
 ACCOUNT_ID = "[0-9]{12}"
 
 

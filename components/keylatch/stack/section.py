@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 import pulumi
 
 from keylatch.core import catalog
-from keylatch.core.ownership import STACK_TAG
 from keylatch.core.references import ArmId, Reference
-from keylatch.core.review import current_review
-from keylatch.core.spec import Tags, walk
+from keylatch.core.spec import walk
 from keylatch.stack.model import SectionKey, Stack
+
+T = TypeVar("T")
+SettingsT = TypeVar("SettingsT")
+SectionT = TypeVar("SectionT", bound="Section")
 
 
 class Section(ABC):
@@ -34,13 +36,33 @@ class Section(ABC):
         """Runs before the next section is built. It may ask for a section that itself asks for this one."""
 
 
-SectionT = TypeVar("SectionT", bound=Section)
+class EntriesSection(Section, Generic[SettingsT, T]):
+    """A section of named entries, each of which becomes one component."""
+
+    built: dict[str, T]
+
+    def __init__(self, sections: "Sections") -> None:
+        super().__init__(sections)
+        self.built = {entry: self.create(entry, each) for entry, each in self.stack[self.key].items()}
+
+    def outputs(self) -> object:
+        return {entry: self.outputs_of(component) for entry, component in self.built.items()}
+
+    @abstractmethod
+    def create(self, entry: str, settings: SettingsT) -> T: ...
+
+    @abstractmethod
+    def outputs_of(self, component: T, /) -> object: ...
 
 
 class Sections:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self.built: dict[type[Section], Section] = {}
+        self._existing: dict[str, Any] = {}
+        # One `grants: external` applies to every mention of that id, so the stack never grants on it.
+        references = (value for _, value in walk(stack, ()) if isinstance(value, Reference))
+        self._external = {str(each).lower() for each in references if each.external}
 
     def section(self, kind: type[SectionT]) -> SectionT:
         """Builds it on first use, so the order of sections follows from what they ask for."""
@@ -61,6 +83,13 @@ class Sections:
             if self.stack[key] and not key.default:
                 self.named(key.field).finish()
 
+    def existing(self, arm_id: ArmId, build: Callable[[str, str, bool], T]) -> T:
+        """Builds it on first use, from a name for the component, the id, and whether its owner grants."""
+        if (key := str(arm_id).lower()) not in self._existing:
+            name = "/".join((arm_id.subscription, arm_id.resource_group, *arm_id.names)).lower()
+            self._existing[key] = build(name, str(arm_id), key in self._external)
+        return cast(T, self._existing[key])
+
     def secret(self, config_key: str) -> pulumi.Output[str]:
         namespace, _, key = config_key.rpartition(":")
         return pulumi.Config(namespace or None).require_secret(key)
@@ -69,33 +98,3 @@ class Sections:
 def _key_of(feature: catalog.Feature) -> SectionKey[Any]:
     key: SectionKey[Any] = resolve_name(feature.section or "")
     return key
-
-
-def entry_options(stack: Stack) -> pulumi.ResourceOptions:
-    return pulumi.ResourceOptions(protect=stack.protect)
-
-
-def entry_tags(stack: Stack, own: Tags | None = None) -> Tags:
-    return {**stack.tags, **(own or {}), STACK_TAG: current_review().history.stack}
-
-
-T = TypeVar("T")
-
-
-class Existing(Generic[T]):
-    def __init__(self, stack: Stack, build: Callable[[str, str, bool], T]) -> None:
-        """`build` takes a name for the component, the ARM id, and whether the owner grants."""
-        self._build = build
-        self._built: dict[str, T] = {}
-        # One `grants: external` applies to every mention of that id, so the stack never grants on it.
-        self._external = {
-            str(value).lower()
-            for _, value in walk(stack, ())
-            if isinstance(value, Reference) and value.external
-        }
-
-    def get(self, arm_id: ArmId) -> T:
-        name = "/".join((arm_id.subscription, arm_id.resource_group, *arm_id.names)).lower()
-        if name not in self._built:
-            self._built[name] = self._build(name, str(arm_id), str(arm_id).lower() in self._external)
-        return self._built[name]

@@ -26,7 +26,6 @@ _RESERVED = (
 )
 # Every secrets provider writes base64, and most put a version and a nonce before it.
 _CIPHERTEXT = re.compile(r"v1:.+|[A-Za-z0-9+/]{24,}=*")
-
 Decrypt = Callable[[str, str], str]
 """From a config key and a ciphertext in it to the plain text."""
 

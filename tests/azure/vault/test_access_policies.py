@@ -116,13 +116,3 @@ def test_a_program_that_waits_for_a_vault_that_switches_is_refused(short_pauses)
 
     with pytest.raises(pulumi.RunError, match=r"keeps its `authorization`, .* Leave out the part that waits"):
         deploy(program, after=first)
-
-
-@pytest.mark.parametrize("removed", ["planned_permissions", "protected_policies"])
-def test_the_removed_arguments_say_what_took_their_place(removed):
-    for make in (
-        lambda: azure.KeyVault("app", resource_group=make_group(), **{removed: {}}),
-        lambda: azure.ExistingVaultArgs(vault="shared", **{removed: {}}),
-    ):
-        with pytest.raises(pulumi.RunError, match=f"Remove `{removed}`. A principal's access policy is now"):
-            deploy(make)

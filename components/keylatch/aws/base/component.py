@@ -24,7 +24,6 @@ from keylatch.core.resources import refusing
 from keylatch.core.spec import SECRET_REFUSED, Tags
 
 T = TypeVar("T")
-
 _FORWARDED = [name for name in AwsSelectors.model_fields if name not in ("account", "region")]
 
 _CREDENTIALS = {

@@ -20,7 +20,6 @@ from keylatch.core.spec import Items, OrOutput, Spec
 from keylatch.core.validation import ValidationContext
 
 AccountAccess = Literal["full", "manage"]
-
 SES = "ses.amazonaws.com"
 _ACCOUNT = "arn:{{partition}}:iam::{{account}}:root"
 # The KMS console's list for administrators, plus importing and replicating, which it lacks.

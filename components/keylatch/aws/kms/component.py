@@ -64,6 +64,7 @@ class RegionalKey:
 class KmsKey(KmsGrants):
     """A KMS key, with its policy, aliases, replicas and grants. Its outputs wait until it is usable."""
 
+    follows_stack_protection = True
     _noun = "KMS key"
 
     args: KmsKeyArgs

@@ -8,7 +8,6 @@ KMS_KEY = "aws:kms/key:Key"
 KMS_IMPORTED_KEY = "aws:kms/externalKey:ExternalKey"
 ALIAS = "aws:kms/alias:Alias"
 GRANT = "aws:kms/grant:Grant"
-
 _WINDOW = Retention("deletionWindowInDays", "a deleted key", "After that it cannot be restored.", default=30)
 
 _KEY = TypeFacts(

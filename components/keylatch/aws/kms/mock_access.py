@@ -13,7 +13,6 @@ from keylatch.aws.kms.key_policy.lockout import covers
 from keylatch.core.mocks.resource import Resource, Verdict, listing
 
 __tracebackhide__ = True
-
 _KEYS = ("Key", "ExternalKey", "ReplicaKey", "ReplicaExternalKey")
 _NEEDS = {
     "read": "kms:DescribeKey",

@@ -30,7 +30,6 @@ USAGES: Mapping[str, tuple[str, ...]] = {
 
 _MAX_ALIASES = 50
 _MAX_CONTEXT_PAIRS, _MAX_CONTEXT_VALUE = 8, 384
-
 _ALIAS = re.compile(r"alias/[A-Za-z0-9/_-]{1,250}")
 _GRANT_NAME = re.compile(r"[A-Za-z0-9:/_-]{1,256}")
 

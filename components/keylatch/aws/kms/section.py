@@ -5,7 +5,7 @@ import pulumi
 from keylatch.aws.kms.component import KmsKey, KmsKeyArgs
 from keylatch.aws.kms.rules import SYMMETRIC
 from keylatch.aws.kms.spec import KMS_KEYS
-from keylatch.stack.section import Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Section, Sections
 
 
 class KmsKeysSection(Section):
@@ -53,8 +53,7 @@ class KmsKeysSection(Section):
         settings = self.stack[KMS_KEYS][entry]
         args = KmsKeyArgs.from_settings(
             settings,
-            tags=entry_tags(self.stack, settings.tags),
             material=settings.material and self.sections.secret(settings.material.from_config),
             mail_feedback=mail_feedback,
         )
-        return KmsKey(entry, args, entry_options(self.stack).merge(wait))
+        return KmsKey(entry, args, wait)

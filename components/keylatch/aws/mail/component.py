@@ -58,6 +58,7 @@ class MailFeedbackArgs(MailFeedbackSpec, ComponentArgs):
 class MailFeedback(AwsComponent):
     """SES bounces, complaints and deliveries for some domains, on one encrypted SNS topic."""
 
+    follows_stack_protection = True
     _noun = "Mail feedback"
 
     topic: aws.sns.Topic

@@ -16,7 +16,6 @@ from keylatch.core.errors import Refusal
 
 Notification = Literal["bounce", "complaint", "delivery"]
 NOTIFICATIONS: tuple[Notification, ...] = ("bounce", "complaint", "delivery")
-
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 _DOMAIN = re.compile(rf"({_LABEL}\.)+{_LABEL}")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")

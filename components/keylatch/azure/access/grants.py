@@ -8,13 +8,15 @@ from typing import TypeVar
 import pulumi
 from pulumi_azure_native import authorization
 
-from keylatch.azure.access.principal import Grantee, Principal, principal_of
+from keylatch.azure.access.principal import UNNAMED, Grantee, Principal, principal_of
 from keylatch.azure.access.wire import ROLE_GATE
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.roles import Intent, Role, RoleUse, assignment_name, role_definition_id
 from keylatch.core.arguments import ComponentArgs
 from keylatch.core.component import Component
-from keylatch.core.resources import Gate, with_dependencies
+from keylatch.core.per_stack import once_per_stack
+from keylatch.core.resources import Gate, waiting_for, with_dependencies
+from keylatch.core.sdk_internals import value_of
 
 T = TypeVar("T")
 
@@ -44,9 +46,31 @@ def refuse_namesake(first: Principal, second: Principal, scope: Component) -> No
     is_same_text = isinstance(first.object_id, str) and first.object_id == second.object_id
     if not (is_same_text or first.object_id is second.object_id):
         raise pulumi.RunError(
-            f"Two identities named {second.name} are granted access to {scope.entry}. "
-            "Give one of them another name or a `known_as`. An id gets a name as `Principal(name, id)`."
+            f"Two ids that are Outputs get the same grant on {scope.entry}, and a grant needs a name. "
+            'Pass the resource in place of the newer id, or name that id: `Principal("ci", id)`.'
+            if second.name == UNNAMED
+            else f"Two identities named {second.name} are granted access to {scope.entry}. "
+            "Give one of them another name or a `known_as`."
         )
+
+
+@once_per_stack
+def _claimed() -> dict[tuple[str, ...], str]:
+    return {}
+
+
+def sole_grant(name: str, *what: pulumi.Input[str]) -> pulumi.ResourceOptions:
+    """Refuses a second grant of `what`, a scope, a principal's id and a role: Azure holds it only once."""
+
+    async def claim() -> None:
+        known = await value_of(pulumi.Output.all(*what))
+        if known and (first := _claimed().setdefault(tuple(map(str.lower, known)), name)) != name:
+            raise pulumi.RunError(
+                f"{first} and {name} grant the same principal, and Azure allows that only once. "
+                "Pass the same object for that principal in both places."
+            )
+
+    return waiting_for(claim())
 
 
 def grant_name(prefix: str, role: Role, principal: Principal) -> str:
@@ -119,6 +143,7 @@ class RoleGrant:
     def _assign(self, protect: bool, further: pulumi.ResourceOptions | None) -> authorization.RoleAssignment:
         role_id = self._role.id
         options = self._owner.child_options(*self._after, formerly=self._former_names)
+        options = options.merge(sole_grant(self._name, self._scope, self._principal.object_id, role_id))
         return authorization.RoleAssignment(
             self._name,
             role_assignment_name=pulumi.Output.all(self._scope, self._principal.object_id).apply(

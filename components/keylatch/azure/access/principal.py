@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias, cast, get_args
 
 import pulumi
 from pydantic import AfterValidator
@@ -30,9 +30,19 @@ class Principal:
     is_replaced: bool = field(default=False, compare=False)
     """This run makes another identity in its place, before it deletes the old one."""
 
+    def __post_init__(self) -> None:
+        if self.type not in (types := get_args(PrincipalType)):
+            raise pulumi.RunError(f"{self.type!r} is not a principal type. {names.choices(self.type, types)}")
+
     @classmethod
     def of(cls, object_id: str, principal_type: PrincipalType) -> "Principal":
         """Someone who is not part of the stack."""
+        if not isinstance(object_id, str):
+            raise pulumi.RunError("An id that is an Output needs a name: `Principal(name, object_id, type)`.")
+        if not names.GUID.allows(object_id):
+            raise pulumi.RunError(
+                f"{names.shown(object_id)} is not a principal's object id. Pass a GUID or a resource."
+            )
         return cls(object_id.lower(), object_id.lower(), principal_type)
 
     @property
@@ -58,11 +68,12 @@ class Identity(Protocol):
 Grantee: TypeAlias = "Identity | pulumi.CustomResource | pulumi.Output[str] | str"
 """A Keylatch component, an Azure resource that has an identity, or a service principal's object id."""
 
-_NAME_OF_AN_OUTPUT = "principal"
+UNNAMED = "principal"
+"""The name of every principal that is given as an Output of its id."""
 
 
 @once_per_stack
-def _known() -> dict[object, Principal]:
+def known_identities() -> dict[object, Identity]:
     """The same resource or Output must be the same principal each time, or its grant would be made twice."""
     return {}
 
@@ -70,21 +81,27 @@ def _known() -> dict[object, Principal]:
 def principal_of(grantee: Grantee) -> Principal:
     """Raises a `pulumi.RunError` for what cannot be granted anything."""
     if isinstance(grantee, str):
-        if not names.GUID.allows(grantee):
-            raise pulumi.RunError(
-                f"{names.shown(grantee)} is not a principal's object id. Pass a GUID or a resource."
-            )
         return Principal.of(grantee, "ServicePrincipal")
     if isinstance(grantee, pulumi.Output):
-        return _known().setdefault(grantee, Principal(_NAME_OF_AN_OUTPUT, grantee))
+        return known_identities().setdefault(grantee, Principal(UNNAMED, grantee.apply(_guid))).principal
     if isinstance(principal := getattr(grantee, "principal", None), Principal):
         return principal
     if isinstance(grantee, pulumi.CustomResource) and (object_id := _object_id(grantee)) is not None:
-        return _known().setdefault(grantee, Principal(grantee.pulumi_resource_name, object_id))
+        return (
+            known_identities()
+            .setdefault(grantee, Principal(grantee.pulumi_resource_name, object_id))
+            .principal
+        )
     raise pulumi.RunError(
         f"A {type(grantee).__name__} has no identity, so it cannot be granted access. Pass a "
         "`ManagedIdentity`, an Azure resource that has an `identity`, or `Principal.of(object_id, type)`."
     )
+
+
+def _guid(value: object) -> str:
+    if not (isinstance(value, str) and names.GUID.allows(value)):
+        raise pulumi.RunError("An Output that is granted access is not an object id. Pass a `principal_id`.")
+    return value
 
 
 def _object_id(resource: pulumi.CustomResource) -> pulumi.Output[str] | None:

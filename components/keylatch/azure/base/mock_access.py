@@ -10,7 +10,6 @@ from keylatch.core.mocks.call import table
 from keylatch.core.mocks.resource import Resource, Verdict, listing
 
 __tracebackhide__ = True
-
 _VAULT = "azure-native:keyvault:Vault"
 _OBJECTS = {"VaultKey": "keys", "VaultSecret": "secrets", "VaultCertificate": "certificates"}
 _IN_VAULT = re.compile(r"(?i)(.*/Microsoft\.KeyVault/vaults/[^/]+)/(keys|secrets|certificates)/([^/]+)")

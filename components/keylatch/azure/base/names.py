@@ -45,7 +45,6 @@ NETWORKING = (
     "letters, digits, underscores, dots and hyphens, with a letter or digit first and no dot or hyphen last",
 )
 LOWER_CASE = (r"[a-z0-9]+(-[a-z0-9]+)*", "lower-case letters and digits, with single hyphens between them")
-
 VIRTUAL_NETWORK = ResourceName("network", 2, 64, *NETWORKING, separator="-")
 SUBNET = ResourceName("subnet", 1, 80, *NETWORKING)
 SECURITY_GROUP = ResourceName("security group", 1, 80, *NETWORKING, separator="-")

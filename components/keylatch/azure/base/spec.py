@@ -10,7 +10,6 @@ from keylatch.core.validation import ValidationContext
 from keylatch.stack.model import StackContext
 
 _FORBIDDEN = "<>%&\\?/"
-
 _MOST_TAGS = 49
 
 

@@ -14,7 +14,6 @@ from keylatch.azure.client.sign_in import CLIENT_OPTIONS, AzureSignIn
 from keylatch.core.errors import Failure
 
 Json = dict[str, Any]
-
 RESOURCES_API = "2022-12-01"
 # Every earlier version of Key Vault's control plane is due to retire.
 VAULTS_API = "2026-02-01"

@@ -10,6 +10,7 @@ from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.registry.component import ImageRegistry
 from keylatch.azure.resource_group.component import PlacedArgs
 from keylatch.azure.vault.base import VaultKey, VaultObject
+from keylatch.core.fields import Address
 from keylatch.core.spec import ByName, Items, OrOutput, Spec
 from keylatch.core.validation import ValidationContext
 
@@ -46,7 +47,7 @@ class KubernetesClusterArgs(ClusterSpec, PlacedArgs):
     subnet: Subnet | None = None
     api_server_allow_ips: Items[str] = ()
     """Makes the API server public, to these addresses and ranges alone. Default: it is private."""
-    outbound_ip: OrOutput[str | None] = None
+    outbound_ip: OrOutput[Address | None] = None
     """The address of the subnet's NAT gateway or firewall, which a public API server must let in."""
     admins: Items[GranteeField] | None = None
     logs: Workspace | None = None

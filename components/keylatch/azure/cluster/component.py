@@ -57,6 +57,7 @@ class AddOnIdentity:
 class KubernetesCluster(Component):
     """An AKS cluster with the Key Vault add-on. It is private, and signs users in through Entra alone."""
 
+    follows_stack_protection = True
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     node_resource_group: pulumi.Output[str]

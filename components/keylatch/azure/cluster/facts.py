@@ -6,9 +6,7 @@ from keylatch.core.facts import IN_GROUP, Facts, Firewall, RoleFacts, Tagged, Ty
 
 CLUSTER = "azure-native:containerservice:ManagedCluster"
 POOL = "azure-native:containerservice:AgentPool"
-
 _PATH = IN_GROUP + "Microsoft.ContainerService/managedClusters/{resourceName}"
-
 ADMIN = RoleFacts(rules.CLUSTER_ADMIN, "administer", "everything in the cluster")
 
 FACTS = Facts(

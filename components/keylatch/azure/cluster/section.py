@@ -13,33 +13,23 @@ from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.logs.section import LogWorkspacesSection
 from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.registry.section import RegistriesSection
-from keylatch.azure.resource_group.section import placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.azure.subscription.section import FeaturesSection
 from keylatch.azure.vault.needs import ExistingObject, resolve_object
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import Local, ObjectKind, Reference
-from keylatch.stack.section import Section, Sections, entry_options
+from keylatch.stack.section import EntriesSection
 
 
-class ClustersSection(Section):
+class ClustersSection(EntriesSection[ClusterSettings, KubernetesCluster]):
     key = CLUSTERS
-    built: dict[str, KubernetesCluster]
 
-    def __init__(self, sections: Sections) -> None:
-        super().__init__(sections)
-        self.built = {
-            entry: self._create(entry, settings) for entry, settings in self.stack[CLUSTERS].items()
-        }
-
-    def outputs(self) -> object:
-        return {entry: _outputs(cluster) for entry, cluster in self.built.items()}
-
-    def _create(self, entry: str, settings: ClusterSettings) -> KubernetesCluster:
+    def create(self, entry: str, settings: ClusterSettings) -> KubernetesCluster:
         section = self.sections.section
         disks, etcd = settings.disk_encryption_key, settings.etcd_encryption_key
         args = KubernetesClusterArgs.from_settings(
             settings,
-            **placed(self.sections, settings.tags),
+            resource_group=stack_group(self.sections),
             subnet=section(NetworkSection).subnet(settings.subnet) if settings.subnet else None,
             api_server_allow_ips=settings.api_server.allow_ips if settings.api_server else (),
             outbound_ip=self._outbound_ip(settings.subnet),
@@ -50,9 +40,8 @@ class ClustersSection(Section):
             disk_encryption_key=disks and section(VaultsSection).object(disks, ObjectKind.KEY),
             etcd_encryption_key=etcd and section(VaultsSection).object(etcd, ObjectKind.KEY),
         )
-        options = entry_options(self.stack)
         after_features = pulumi.ResourceOptions(depends_on=section(FeaturesSection).built)
-        return KubernetesCluster(entry, args, options.merge(after_features))
+        return KubernetesCluster(entry, args, after_features)
 
     def _admins(self, settings: ClusterSettings) -> list[Identity] | None:
         if settings.admins is None and not self.stack[DEPLOYERS]:
@@ -75,20 +64,19 @@ class ClustersSection(Section):
             mounts.append(VaultMount(self.sections.section(VaultsSection).resolved(target), version))
         return WorkloadArgs.from_settings(settings, reads=mounts)
 
-
-def _outputs(cluster: KubernetesCluster) -> dict[str, object]:
-    return {
-        "id": cluster.id,
-        "name": cluster.name,
-        "nodeResourceGroup": cluster.node_resource_group,
-        "oidcIssuer": cluster.oidc_issuer,
-        "signIn": cluster.sign_in,
-        "clusterIdentity": _ids(cluster.cluster_identity),
-        "kubeletIdentity": _ids(cluster.kubelet_identity),
-        "addOnIdentity": _ids(cluster.add_on_identity),
-        "scaleSetIdentities": cluster.scale_set_identities,
-        "workloads": {entry: _workload_outputs(each) for entry, each in cluster.workloads.items()},
-    }
+    def outputs_of(self, cluster: KubernetesCluster) -> object:
+        return {
+            "id": cluster.id,
+            "name": cluster.name,
+            "nodeResourceGroup": cluster.node_resource_group,
+            "oidcIssuer": cluster.oidc_issuer,
+            "signIn": cluster.sign_in,
+            "clusterIdentity": _ids(cluster.cluster_identity),
+            "kubeletIdentity": _ids(cluster.kubelet_identity),
+            "addOnIdentity": _ids(cluster.add_on_identity),
+            "scaleSetIdentities": cluster.scale_set_identities,
+            "workloads": {entry: _workload_outputs(each) for entry, each in cluster.workloads.items()},
+        }
 
 
 def _workload_outputs(workload: ClusterWorkload) -> dict[str, object]:

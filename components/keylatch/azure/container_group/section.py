@@ -22,31 +22,25 @@ from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.logs.section import LogWorkspacesSection
 from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.registry.section import RegistriesSection
-from keylatch.azure.resource_group.section import placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.azure.vault.section import VaultsSection
 from keylatch.core.references import ObjectKind
-from keylatch.stack.section import Section, Sections
+from keylatch.stack.section import EntriesSection
 
 
-class ContainerGroupsSection(Section):
+class ContainerGroupsSection(EntriesSection[ContainerGroupSettings, ContainerGroup]):
     key = GROUPS
-    built: dict[str, ContainerGroup]
 
-    def __init__(self, sections: Sections) -> None:
-        super().__init__(sections)
-        self._identities = sections.section(IdentitiesSection)
-        self._vaults = sections.section(VaultsSection)
-        self.built = {entry: self._create(entry, each) for entry, each in self.stack[GROUPS].items()}
+    @property
+    def _vaults(self) -> VaultsSection:
+        return self.sections.section(VaultsSection)
 
-    def outputs(self) -> object:
-        return {entry: _outputs(group) for entry, group in self.built.items()}
-
-    def _create(self, entry: str, settings: ContainerGroupSettings) -> ContainerGroup:
+    def create(self, entry: str, settings: ContainerGroupSettings) -> ContainerGroup:
         section, workspace = self.sections.section, settings.log_workspace
         key, principal = settings.encryption_key, settings.encryption_principal
         args = ContainerGroupArgs.from_settings(
             settings,
-            **placed(self.sections, settings.tags),
+            resource_group=stack_group(self.sections),
             containers={name: self._process(Container, each) for name, each in settings.containers.items()},
             init_containers={
                 each.name: self._process(InitContainer, each) for each in settings.init_containers
@@ -54,9 +48,9 @@ class ContainerGroupsSection(Section):
             volumes={name: self._volume(each) for name, each in settings.volumes.items()},
             subnet=settings.subnet and section(NetworkSection).subnet(settings.subnet),
             encryption_key=key and self._vaults.object(key, ObjectKind.KEY),
-            encryption_principal=principal and self._identities.identity(principal),
+            encryption_principal=principal and section(IdentitiesSection).identity(principal),
             protect_encryption=self.stack.protect,
-            identity=settings.identity and self._identities.managed(settings.identity),
+            identity=settings.identity and section(IdentitiesSection).managed(settings.identity),
             reads=[self._vaults.object(reference) for _, reference in settings.readable()],
             registry_logins={
                 server: RegistryLogin(each.username, self.sections.secret(each.password.from_config))
@@ -95,9 +89,8 @@ class ContainerGroupsSection(Section):
             return SecretVolume({name: self.sections.secret(each.from_config) for name, each in files})
         return EmptyVolume()
 
-
-def _outputs(group: ContainerGroup) -> dict[str, object]:
-    outputs = {"id": group.id, "name": group.name, "ip": group.ip, "fqdn": group.fqdn}
-    if group.identity:
-        outputs |= {"principalId": group.identity.principal_id, "clientId": group.identity.client_id}
-    return {name: value for name, value in outputs.items() if value is not None}
+    def outputs_of(self, group: ContainerGroup) -> object:
+        outputs = {"id": group.id, "name": group.name, "ip": group.ip, "fqdn": group.fqdn}
+        if group.identity:
+            outputs |= {"principalId": group.identity.principal_id, "clientId": group.identity.client_id}
+        return {name: value for name, value in outputs.items() if value is not None}

@@ -35,7 +35,6 @@ from keylatch.core.validation import ValidationContext
 KEY_NEEDS = KeyNeeds("Container Instances")
 # Only an identity is let through a firewall as a trusted service.
 _SERVICE_PRINCIPAL_KEY_NEEDS = replace(KEY_NEEDS, service="The service principal", network="open")
-
 GROUP = ResourceName("container group", 1, 63, *LOWER_CASE, separator="-")
 CONTAINER = ResourceName("container", 1, 63, *LOWER_CASE)
 VOLUME = ResourceName("volume", 1, 63, *LOWER_CASE)

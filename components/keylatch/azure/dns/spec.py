@@ -10,7 +10,6 @@ from keylatch.core.references import ArmId
 
 DNS_ZONE_TYPE = "Microsoft.Network/privateDnsZones"
 _MOST_TAGS = 15
-
 T = TypeVar("T")
 
 

@@ -7,7 +7,7 @@ import pulumi
 from pulumi_azure_native import managedidentity
 
 from keylatch.azure.access.grants import Grantable
-from keylatch.azure.access.principal import Principal
+from keylatch.azure.access.principal import Principal, known_identities
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.identity.facts import IDENTITY
 from keylatch.azure.identity.spec import IdentitySpec
@@ -102,6 +102,7 @@ class ManagedIdentity(Component):
             declared_as=None if args.known_as else self.entry,
             is_replaced=is_replaced,
         )
+        known_identities().update(dict.fromkeys((self.identity, self.principal_id), self))
         self.register_outputs({"id": self.id, "principalId": self.principal_id, "clientId": self.client_id})
         for intent in Intent:
             for target in args.listed_for(intent):
@@ -113,6 +114,7 @@ class ManagedIdentity(Component):
         self.id = grant.carry(self.id)
         self.principal_id = grant.carry(self.principal_id)
         self.client_id = grant.carry(self.client_id)
+        known_identities()[self.principal_id] = self
 
 
 class ExistingIdentity(Component):
@@ -126,6 +128,7 @@ class ExistingIdentity(Component):
         self.principal_id: pulumi.Output[str] = pulumi.Output.from_input(found.principal_id)
         self.client_id: pulumi.Output[str] = pulumi.Output.from_input(found.client_id)
         self.principal = replace(Principal.of(found.principal_id, "ServicePrincipal"), identity_id=found.id)
+        known_identities()[self.principal_id] = self
         self.register_outputs({})
 
 

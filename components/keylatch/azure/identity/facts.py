@@ -4,7 +4,6 @@ from keylatch.core.facts import IN_GROUP, Facts, Tagged, TypeFacts, Untagged
 
 IDENTITY = "azure-native:managedidentity:UserAssignedIdentity"
 FEDERATED_CREDENTIAL = "azure-native:managedidentity:FederatedIdentityCredential"
-
 _PATH = IN_GROUP + "Microsoft.ManagedIdentity/userAssignedIdentities/{resourceName}"
 
 FACTS = Facts(

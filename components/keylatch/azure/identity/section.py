@@ -7,11 +7,11 @@ from keylatch.azure.access.principal import Identity, Principal
 from keylatch.azure.access.settings import DirectoryPrincipal
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, ManagedIdentityArgs
 from keylatch.azure.identity.spec import IDENTITIES, IdentitySettings
-from keylatch.azure.resource_group.section import placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.azure.roles import Intent
 from keylatch.core.references import IDENTITY_TYPE, Reference
 from keylatch.stack.resolve import OwnEntry, resolve_azure
-from keylatch.stack.section import Existing, Section, Sections
+from keylatch.stack.section import Section, Sections
 
 
 class IdentitiesSection(Section):
@@ -20,7 +20,6 @@ class IdentitiesSection(Section):
 
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
-        self._existing = Existing(self.stack, lambda name, arm_id, _: ExistingIdentity(name, arm_id))
         encrypting = {
             str(need.who)
             for need in all_vault_needs(self.stack)
@@ -36,7 +35,9 @@ class IdentitiesSection(Section):
 
     def managed(self, reference: Reference) -> ManagedIdentity | ExistingIdentity:
         found = resolve_azure(reference, self.stack[IDENTITIES], "identities", IDENTITY_TYPE)
-        return self.built[found.entry] if isinstance(found, OwnEntry) else self._existing.get(found)
+        if isinstance(found, OwnEntry):
+            return self.built[found.entry]
+        return self.sections.existing(found, lambda name, arm_id, _: ExistingIdentity(name, arm_id))
 
     def finish(self) -> None:
         """The vaults' section makes their grants, and must do so before anything takes their outputs."""
@@ -52,6 +53,6 @@ class IdentitiesSection(Section):
     def _create(self, entry: str, settings: IdentitySettings, *, protect: bool) -> ManagedIdentity:
         granted_later = {f"{intent}s": () for intent in Intent}
         args = ManagedIdentityArgs.from_settings(
-            settings, **placed(self.sections, settings.tags), **granted_later
+            settings, resource_group=stack_group(self.sections), **granted_later
         )
         return ManagedIdentity(entry, args, pulumi.ResourceOptions(protect=protect))

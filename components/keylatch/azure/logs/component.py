@@ -48,6 +48,8 @@ class LogWorkspaceArgs(LogWorkspaceSpec, PlacedArgs):
 class LogWorkspace(Workspace):
     """A Log Analytics workspace."""
 
+    follows_stack_protection = True
+
     @overload
     def __init__(
         self, resource_name: str, args: LogWorkspaceArgs, opts: pulumi.ResourceOptions | None = None

@@ -11,6 +11,4 @@ class FoundWorkspace(Properties):
 
 
 FIND_WORKSPACE = FunctionType("keylatch:azure:findWorkspace", ById, FoundWorkspace)
-
-
 WORKSPACE_KEY = ResourceType("keylatch:azure:WorkspaceKey", SharedKeyInputs, SharedKeyState, ("value",))

@@ -5,7 +5,6 @@ from keylatch.core.facts import IN_GROUP, Facts, RoleFacts, Tagged, TypeFacts, U
 
 NETWORK = "azure-native:network:VirtualNetwork"
 PRIVATE_ENDPOINT = "azure-native:network:PrivateEndpoint"
-
 _PATH = IN_GROUP + "Microsoft.Network"
 _ENDPOINT_PATH = _PATH + "/privateEndpoints/{privateEndpointName}"
 

@@ -39,7 +39,6 @@ FUNCTIONS = {
 
 ROLES = {"4d97b98b-1d4f-4787-a291-c67834d212e7": Role("Network Contributor", ["Microsoft.Network/*"])}
 
-
 RESOURCES = {
     "azure-native:network:VirtualNetwork": _plain("virtualNetworks", "virtualNetworkName"),
     "azure-native:network:NatGateway": _plain("natGateways", "natGatewayName"),

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from keylatch.azure.network.spec import NETWORK, NETWORK_ENTRY, NetworkSettings, resolve_subnet, subnet_uses
 from keylatch.azure.network.subnet import ExistingSubnet, Subnet
-from keylatch.azure.resource_group.section import placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.core.references import Reference
 from keylatch.stack.resolve import OwnEntry
-from keylatch.stack.section import Existing, Section, Sections
+from keylatch.stack.section import Section, Sections
 
 if TYPE_CHECKING:
     from keylatch.azure.network.component import Network
@@ -19,9 +19,6 @@ class NetworkSection(Section):
 
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
-        self._existing = Existing(
-            self.stack, lambda name, id_, external: ExistingSubnet(name, id=id_, external_grants=external)
-        )
         settings = self.stack[NETWORK]
         self.built = self._create(settings) if settings else None
 
@@ -30,7 +27,9 @@ class NetworkSection(Section):
         if isinstance(found, OwnEntry):
             assert self.built is not None
             return self.built.subnet(found.entry)
-        return self._existing.get(found)
+        return self.sections.existing(
+            found, lambda name, id_, external: ExistingSubnet(name, id=id_, external_grants=external)
+        )
 
     def outputs(self) -> object:
         if (network := self.built) is None:
@@ -53,5 +52,5 @@ class NetworkSection(Section):
             )
             for entry, subnet in settings.subnets.items()
         }
-        args = NetworkArgs.from_settings(settings, **placed(self.sections, settings.tags), subnets=subnets)
+        args = NetworkArgs.from_settings(settings, resource_group=stack_group(self.sections), subnets=subnets)
         return Network(NETWORK_ENTRY, args)

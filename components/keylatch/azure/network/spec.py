@@ -27,7 +27,6 @@ NETWORK_ENTRY = "network"
 
 _DELEGATION = NameRule("delegation", r"\w+(\.\w+)+/\w+", "a resource type, like Microsoft.Web/serverFarms")
 _ENDPOINT = NameRule("service endpoint", r"Microsoft(\.\w+)+", "a service's name, like Microsoft.Sql")
-
 RouteTableId = Annotated[str, arm_id_of("Microsoft.Network/routeTables")]
 SecurityGroupId = Annotated[str, arm_id_of("Microsoft.Network/networkSecurityGroups")]
 

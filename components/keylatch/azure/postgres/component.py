@@ -52,6 +52,7 @@ _SET_ELSEWHERE = [
 class Postgres(Component):
     """A PostgreSQL flexible server, reachable only from its network."""
 
+    follows_stack_protection = True
     id: pulumi.Output[str]
     name: pulumi.Output[str]
     port = rules.PORT

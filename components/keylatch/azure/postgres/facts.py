@@ -5,7 +5,6 @@ from keylatch.core.facts import IN_GROUP, Facts, Overwritten, Retention, Tagged,
 SERVER = "azure-native:dbforpostgresql:Server"
 DATABASE = "azure-native:dbforpostgresql:Database"
 ADMINISTRATOR = "azure-native:dbforpostgresql:AdministratorsMicrosoftEntra"
-
 _PATH = IN_GROUP + "Microsoft.DBforPostgreSQL/flexibleServers/{serverName}"
 
 FACTS = Facts(

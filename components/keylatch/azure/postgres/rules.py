@@ -18,7 +18,6 @@ PORT = 5432
 POSTGRES_KEY_NEEDS = KeyNeeds("PostgreSQL", follows_rotation=True)
 # How long Microsoft's page on the server's data encryption says to keep a former key available.
 FORMER_KEY_PERIOD = timedelta(hours=2)
-
 Version = Literal[14, 15, 16, 17, 18]
 StorageGb = Literal[32, 64, 128, 256, 512, 1024, 2048, 4095, 4096, 8192, 16384, 32767]
 HighAvailability = Literal["zoneRedundant", "sameZone"]

@@ -1,38 +1,28 @@
 """The `postgres` section."""
 
-from keylatch.azure.dns.component import ExistingDnsZone
 from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.postgres.args import PostgresArgs
 from keylatch.azure.postgres.component import Postgres
 from keylatch.azure.postgres.spec import SERVERS, PostgresSettings
-from keylatch.azure.resource_group.section import placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.azure.vault.base import VaultObject
-from keylatch.azure.vault.section import VaultsSection
-from keylatch.core.references import ArmId, ObjectKind, Reference
-from keylatch.stack.section import Existing, Section, Sections, entry_options
+from keylatch.azure.vault.section import VaultsSection, existing_zone
+from keylatch.core.references import ObjectKind, Reference
+from keylatch.stack.section import EntriesSection
 
 
-class PostgresSection(Section):
+class PostgresSection(EntriesSection[PostgresSettings, Postgres]):
     key = SERVERS
-    built: dict[str, Postgres]
 
-    def __init__(self, sections: Sections) -> None:
-        super().__init__(sections)
-        self._hub_zones = Existing(self.stack, lambda name, zone_id, _: ExistingDnsZone(name, zone_id))
-        self.built = {entry: self._create(entry, each) for entry, each in self.stack[SERVERS].items()}
-
-    def outputs(self) -> object:
-        return {entry: _outputs(server) for entry, server in self.built.items()}
-
-    def _create(self, entry: str, settings: PostgresSettings) -> Postgres:
+    def create(self, entry: str, settings: PostgresSettings) -> Postgres:
         section = self.sections.section
         identities = section(IdentitiesSection)
         args = PostgresArgs.from_settings(
             settings,
-            **placed(self.sections, settings.tags),
+            resource_group=stack_group(self.sections),
             subnet=section(NetworkSection).subnet(settings.subnet),
-            dns_zone=self._hub_zones.get(ArmId.parse(settings.dns_zone)) if settings.dns_zone else None,
+            dns_zone=existing_zone(self.sections, settings.dns_zone) if settings.dns_zone else None,
             backup_retention_days=settings.backups.retention_days,
             geo_redundant_backups=settings.backups.geo_redundant,
             administrators={role: identities.identity(who) for role, who in settings.administrators.items()},
@@ -40,20 +30,19 @@ class PostgresSection(Section):
             encryption_key=self._object(settings.encryption_key, ObjectKind.KEY),
             identity=identities.managed(settings.identity) if settings.identity else None,
         )
-        return Postgres(entry, args, entry_options(self.stack))
+        return Postgres(entry, args)
 
     def _object(self, reference: Reference | None, kind: ObjectKind) -> VaultObject | None:
         return self.sections.section(VaultsSection).object(reference, kind) if reference else None
 
-
-def _outputs(server: Postgres) -> dict[str, object]:
-    outputs: dict[str, object] = {
-        "id": server.id,
-        "name": server.name,
-        "host": server.host,
-        "port": server.port,
-        "databases": {entry: database.name for entry, database in server.databases.items()},
-    }
-    if secret := server.args.password:
-        outputs |= {"login": server.args.login, "passwordSecret": secret.versionless_id}
-    return outputs
+    def outputs_of(self, server: Postgres) -> object:
+        outputs: dict[str, object] = {
+            "id": server.id,
+            "name": server.name,
+            "host": server.host,
+            "port": server.port,
+            "databases": {entry: database.name for entry, database in server.databases.items()},
+        }
+        if secret := server.args.password:
+            outputs |= {"login": server.args.login, "passwordSecret": secret.versionless_id}
+        return outputs

@@ -24,7 +24,6 @@ from keylatch.rules.subnet_uses import POSTGRES
 from keylatch.stack.model import Settings, StackContext, entries
 
 RetentionDays = Annotated[int, Field(ge=7, le=35)]
-
 LATEST_VERSION_ONLY = "The server follows the secret's latest version. Remove the version."
 
 

@@ -44,6 +44,8 @@ class RegistryArgs(RegistrySpec, PlacedArgs):
 class Registry(ImageRegistry):
     """A container registry. It has no admin password and no anonymous pulls."""
 
+    follows_stack_protection = True
+
     @overload
     def __init__(
         self, resource_name: str, args: RegistryArgs, opts: pulumi.ResourceOptions | None = None

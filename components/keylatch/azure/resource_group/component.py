@@ -35,6 +35,8 @@ class ResourceGroupArgs(ResourceGroupSpec, ComponentArgs):
 class ResourceGroup(Component):
     """A resource group. What is put in it takes its location."""
 
+    # Deleting a group deletes all that it holds, protected or not.
+    follows_stack_protection = True
     how_to_get = "For one that exists, pass `ResourceGroup(name, existing=...)`."
 
     id: pulumi.Output[str]

@@ -35,6 +35,7 @@ from keylatch.core.names import choices
 from keylatch.core.resources import known_in_preview, unknown_if_skipped, with_dependencies
 from keylatch.core.sdk_internals import UntypedIdentity
 from keylatch.core.spec import ByName, Items
+from keylatch.rules.subnet_uses import STORAGE_FIREWALL
 
 T = TypeVar("T")
 
@@ -58,6 +59,7 @@ class _StorageAccount(UntypedIdentity, storage.StorageAccount): ...
 class Storage(StorageAccount):
     """A general-purpose storage account. It takes only TLS 1.2 and later, and no blob can be made public."""
 
+    follows_stack_protection = True
     shares: dict[str, FileShare]
     containers: dict[str, BlobContainer]
 
@@ -176,7 +178,7 @@ class Storage(StorageAccount):
             ip_rules=pulumi.Output.from_input(list(rules.allow_ips)).apply(self._ip_rules),
             virtual_network_rules=[
                 storage.VirtualNetworkRuleArgs(virtual_network_resource_id=subnet)
-                for subnet in rules.allow_subnets
+                for subnet in rules.subnet_ids(STORAGE_FIREWALL, by=f"the storage account {self.entry}")
             ],
         )
 

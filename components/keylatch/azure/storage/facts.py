@@ -15,7 +15,6 @@ from keylatch.core.facts import (
 
 STORAGE_ACCOUNT = "azure-native:storage:StorageAccount"
 FILE_SHARE = "azure-native:storage:FileShare"
-
 _PATH = IN_GROUP + "Microsoft.Storage/storageAccounts/{accountName}"
 
 

@@ -27,13 +27,11 @@ from keylatch.stack.model import Settings, Stack, StackContext, entries
 from keylatch.stack.resolve import own_entry
 
 Redundancy = Literal["LRS", "ZRS", "GRS", "GZRS", "RAGRS", "RAGZRS"]
-
 STORAGE_ACCOUNT = ResourceName("storage account", 3, 24, r"[a-z0-9]+", "lower-case letters and digits")
 SHARE = ResourceName("file share", 3, 63, *LOWER_CASE)
 BLOB_CONTAINER = ResourceName("blob container", 3, 63, *LOWER_CASE)
 STORAGE_KEY_NEEDS = KeyNeeds("Storage", follows_rotation=True)
 SHARE_TYPE = "Microsoft.Storage/storageAccounts/fileServices/shares"
-
 _SMALLEST_RANGE = 30
 # For addresses and for subnets, each: "Scalability and performance targets for standard storage accounts".
 _MOST_RULES = 400

@@ -23,7 +23,6 @@ class FoundFileShare(Properties):
 
 
 FIND_STORAGE_ACCOUNT = FunctionType("keylatch:azure:findStorageAccount", ById, FoundStorageAccount)
-
 FIND_FILE_SHARE = FunctionType("keylatch:azure:findFileShare", ById, FoundFileShare)
 
 

@@ -40,7 +40,6 @@ def _checked(entry: str) -> str:
 
 Features: TypeAlias = Items[Annotated[str, AfterValidator(_checked)]]
 
-
 FEATURES = SectionKey[Features](
     "features", Features, (), "Preview features of Azure to register on the subscription."
 )

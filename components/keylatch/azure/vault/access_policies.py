@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import pulumi
 from pulumi_azure_native import keyvault
 
+from keylatch.azure.access.grants import sole_grant
 from keylatch.azure.access.principal import Principal
 from keylatch.azure.access.wire import ACCESS_POLICY_GATE
 from keylatch.azure.base.provider import azure_plugin
@@ -152,6 +153,7 @@ class PolicyGrants(VaultGrants):
         options = self._vault.child_options(*after, formerly=[*map(self._name, principal.former_names)])
         options = options.merge(self._unless_taken(self._name(principal.name), principal, None))
         vault_id = self._id_for(principal.name)
+        options = options.merge(sole_grant(self._name(principal.name), vault_id, principal.object_id))
         return keyvault.AccessPolicy(
             self._name(principal.name),
             resource_group_name=vault_id.apply(lambda vault_id: ArmId.split(vault_id).resource_group),

@@ -1,26 +1,35 @@
 """What a `KeyVault` takes in Python."""
 
-from typing import Any
+from typing import Annotated
 
-from pydantic import Field, InstanceOf, model_validator
+import pulumi
+from pydantic import AfterValidator, Field, InstanceOf
 
 from keylatch.azure.access.principal import GranteeField
 from keylatch.azure.dns.component import DnsZone
-from keylatch.azure.network.subnet import Subnet
+from keylatch.azure.network.subnet import Subnet, SubnetUse
 from keylatch.azure.resource_group.component import PlacedArgs
 from keylatch.azure.roles import Permissions
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, SecretArgs
 from keylatch.azure.vault.spec import AccessPolicySpec, FirewallSpec, PrivateEndpointSpec, VaultSpec
-from keylatch.core.arguments import ComponentArgs
-from keylatch.core.errors import Refusal
+from keylatch.core.references import SUBNET_TYPE, ArmId
 from keylatch.core.spec import ByName, Items, OrOutput
+
+
+def _subnet_id(text: str) -> str:
+    ArmId.parse(text).require(SUBNET_TYPE)
+    return text
 
 
 class Firewall(FirewallSpec):
     """Who can reach a vault or a storage account at its public address. All others are turned away."""
 
-    allow_subnets: Items[OrOutput[str]] = ()
-    """ARM ids of subnets that have the service's endpoint, such as `Microsoft.KeyVault`."""
+    allow_subnets: Items[OrOutput[Annotated[str, AfterValidator(_subnet_id)]] | Subnet] = ()
+    """Subnets, or their ARM ids. Each needs the service's endpoint, such as `Microsoft.KeyVault`."""
+
+    def subnet_ids(self, use: SubnetUse, by: str) -> list[pulumi.Input[str]]:
+        subnets = dict.fromkeys(self.allow_subnets)
+        return [each.use_for(use, by=by) if isinstance(each, Subnet) else each for each in subnets]
 
 
 class PrivateEndpoint(PrivateEndpointSpec):
@@ -43,20 +52,7 @@ class AccessPolicy(AccessPolicySpec):
         return super().allowed | Permissions.of(**self.permissions.by_kind())
 
 
-class BaseVaultArgs(ComponentArgs):
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_removed_arguments(cls, given: Any) -> Any:
-        for removed in ("planned_permissions", "protected_policies"):
-            if isinstance(given, dict) and removed in given:
-                raise Refusal(
-                    f"Remove `{removed}`. A principal's access policy is now worked out from all its grants, "
-                    "and is protected if one of them has `protect=True`."
-                )
-        return given
-
-
-class KeyVaultArgs(VaultSpec, PlacedArgs, BaseVaultArgs):
+class KeyVaultArgs(VaultSpec, PlacedArgs):
     firewall: Firewall | None = None
     private_endpoint: PrivateEndpoint | None = None
     deployers: Items[GranteeField] = ()

@@ -22,7 +22,7 @@ from keylatch.azure.vault.encryption_keys import (
 from keylatch.azure.vault.grants import RoleGrants
 from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs
 from keylatch.core.component import Component
-from keylatch.core.references import ObjectKind
+from keylatch.core.references import ObjectKind as ObjectKind
 from keylatch.core.resources import Gate, with_dependencies
 from keylatch.core.review import current_review
 

@@ -53,10 +53,13 @@ from keylatch.core.resources import (
 )
 from keylatch.core.sdk_internals import value_of
 from keylatch.core.state import Deployed
+from keylatch.rules.subnet_uses import VAULT_FIREWALL
 
 
 class KeyVault(Vault):
     """An Azure Key Vault, with its keys, secrets and certificates, and the access to them."""
+
+    follows_stack_protection = True
 
     @overload
     def __init__(
@@ -69,6 +72,9 @@ class KeyVault(Vault):
         args = arguments(KeyVaultArgs, resource_name, args, keywords)
         super().__init__("keylatch:azure:KeyVault", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
+        if firewall := args.firewall:
+            by_id = {"allow_subnets": firewall.subnet_ids(VAULT_FIREWALL, by=f"the vault {self.entry}")}
+            args = args.model_copy(update={"firewall": firewall.model_copy(update=by_id)})
         self.args: KeyVaultArgs = args
         self.facts = args.facts
         self._plugin = azure_plugin(self)

@@ -7,7 +7,6 @@ import pulumi
 
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.vault.access_policies import PolicyGrants
-from keylatch.azure.vault.args import BaseVaultArgs
 from keylatch.azure.vault.base import (
     OBJECT_TYPES,
     Vault,
@@ -27,13 +26,13 @@ from keylatch.azure.vault.wire import (
     FindVaultArguments,
 )
 from keylatch.core import names
-from keylatch.core.arguments import arguments, keywords_of
+from keylatch.core.arguments import ComponentArgs, arguments, keywords_of
 from keylatch.core.errors import Refusal
 from keylatch.core.references import ArmId, ObjectKind
 from keylatch.core.resources import PluginResource, look_up, unprotected
 
 
-class ExistingVaultArgs(BaseVaultArgs):
+class ExistingVaultArgs(ComponentArgs):
     vault: str
     """Its ARM id, or its name. It is looked up while the program runs, so it cannot be an Output."""
     external_grants: bool = False

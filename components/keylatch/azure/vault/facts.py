@@ -5,7 +5,6 @@ from keylatch.core.facts import IN_GROUP, Facts, Firewall, Recovery, RoleFacts, 
 
 VAULT = "azure-native:keyvault:Vault"
 ACCESS_POLICY = "azure-native:keyvault:AccessPolicy"
-
 _PATH = IN_GROUP + "Microsoft.KeyVault/vaults/{vaultName}"
 _KEY_LOSS = "What it encrypted cannot be read without it."
 _SECRET_LOSS = "Its value is lost."

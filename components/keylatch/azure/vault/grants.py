@@ -7,7 +7,7 @@ from functools import cached_property
 import pulumi
 
 from keylatch.azure.access.grants import RoleGrant, grant_name, refuse_namesake
-from keylatch.azure.access.principal import Principal
+from keylatch.azure.access.principal import UNNAMED, Principal
 from keylatch.azure.access.wire import FIND_GRANT, FindGrantArguments, FoundGrant
 from keylatch.azure.base.provider import azure_plugin
 from keylatch.azure.roles import MANAGE_SECRETS, WRAP_KEY, Access, Role
@@ -33,7 +33,7 @@ class VaultGrants:
     def __post_init__(self) -> None:
         self._declared = stack_vaults().access_on(self._vault)
         self._prefix = self._vault.pulumi_resource_name
-        self._principals: dict[str, Principal] = {}
+        self._principals: dict[object, Principal] = {}
         self._gates: dict[object, Gate] = {}
         self._ahead: dict[object, AuthorizationSwitch] = {}
         """The grants that come ahead of a switch, each with that switch."""
@@ -42,8 +42,10 @@ class VaultGrants:
         """The principal of the same name that has been granted already, if there is one."""
         return self._principals.get(principal.name, principal)
 
-    def _remember(self, principal: Principal) -> None:
-        refuse_namesake(self._principals.setdefault(principal.name, principal), principal, self._vault)
+    def _remember(self, principal: Principal, grant: object = None) -> None:
+        """Unnamed principals need only differ within one `grant`."""
+        key = grant if grant and principal.name == UNNAMED else principal.name
+        refuse_namesake(self._principals.setdefault(key, principal), principal, self._vault)
 
     def _replacement_order(self, principal: Principal) -> pulumi.ResourceOptions:
         """Azure refuses the same grant twice. But data needs the old grant until it has moved."""
@@ -80,7 +82,8 @@ class VaultGrants:
                     f"{self._vault.entry}{path}, and Azure allows that only once. If another stack granted "
                     "it, either stack's destroy would end it for both: give this stack an identity of its "
                     "own, or name the object with `grants: external` to rely on the other's grant. If it "
-                    "was granted by hand or by an interrupted run, remove it first."
+                    "was granted by hand or by an interrupted run, remove it first. If you renamed the "
+                    "grantee, keep its old name here: `Principal(old_name, id)`."
                 )
 
         return waiting_for(check())
@@ -107,9 +110,9 @@ class RoleGrants(VaultGrants):
         after: Sequence[pulumi.Resource] = (),
         protect: bool = False,
     ) -> RoleGrant:
-        self._remember(principal)
         path = f"/{access.on}/{name}" if access.on else ""
         key = _role_key(principal, access, name)
+        self._remember(principal, key)
         # A resource's options are fixed when it is declared, so a later `protect` would do nothing.
         if protect > self._protected.setdefault(key, protect) and not self.external:
             raise pulumi.RunError(

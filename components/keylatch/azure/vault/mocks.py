@@ -57,14 +57,12 @@ RESOURCES = {
     },
 }
 
-
 _USUAL_KEY = {
     "type": "RSA",
     "size": 3072,
     "operations": ["encrypt", "decrypt", "sign", "verify", "wrapKey", "unwrapKey"],
     "enabled": True,
 }
-
 
 FUNCTIONS = {
     "azure-native:keyvault:getVault": look_up(_vault),
@@ -82,9 +80,7 @@ def _role(title: str, data_actions: str) -> Role:
 
 
 DATA_ACTIONS = {_TYPE: _under_vaults("keys/* keyrotationpolicies/* secrets/* certificate*")}
-
 _WRAP = "keys/read keys/wrap/action keys/unwrap/action"
-
 _READ_SECRETS = "secrets/getSecret/action secrets/readMetadata/action"
 
 ROLES = {

@@ -12,7 +12,7 @@ from keylatch.azure.identity.section import IdentitiesSection
 from keylatch.azure.identity.spec import IDENTITIES
 from keylatch.azure.network.section import NetworkSection
 from keylatch.azure.network.subnet import Subnet
-from keylatch.azure.resource_group.section import ResourceGroupSection, placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.azure.vault.args import AccessPolicy, Firewall, KeyVaultArgs, PrivateEndpoint
 from keylatch.azure.vault.base import VaultKey, VaultObject, VaultSecret
 from keylatch.azure.vault.component import KeyVault
@@ -29,8 +29,7 @@ from keylatch.azure.vault.object_spec import CertificateSettings, SecretSettings
 from keylatch.azure.vault.spec import VAULTS, FirewallSettings, PrivateEndpointSettings, VaultSettings
 from keylatch.core.ownership import digest
 from keylatch.core.references import ArmId, ObjectKind, Reference
-from keylatch.rules.subnet_uses import VAULT_FIREWALL
-from keylatch.stack.section import Existing, Section, Sections, entry_options, entry_tags
+from keylatch.stack.section import Section, Sections
 
 
 class VaultsSection(Section):
@@ -40,7 +39,6 @@ class VaultsSection(Section):
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         self._identities = sections.section(IdentitiesSection)
-        self._hubs = Existing(self.stack, lambda name, zone_id, _: ExistingDnsZone(name, zone_id))
         self._existing: dict[str, ExistingVault] = {}
         self.built = {entry: self._create(entry, settings) for entry, settings in self.stack[VAULTS].items()}
         # These come after the vaults, since a vault may name the same identities among its operators.
@@ -75,8 +73,8 @@ class VaultsSection(Section):
         identity, endpoint = self._identities.identity, settings.private_endpoint
         args = KeyVaultArgs.from_settings(
             settings,
-            **placed(self.sections, settings.tags),
-            firewall=self._firewall(entry, settings.firewall) if settings.firewall else None,
+            resource_group=stack_group(self.sections),
+            firewall=self._firewall(settings.firewall) if settings.firewall else None,
             private_endpoint=self._endpoint(endpoint) if endpoint else None,
             deployers=[*map(identity, self.stack[DEPLOYERS])],
             operators=[*map(identity, settings.operators)],
@@ -89,7 +87,7 @@ class VaultsSection(Section):
             secrets={name: self._secret(secret) for name, secret in settings.secrets.items()},
             certificates={name: self._certificate(each) for name, each in settings.certificates.items()},
         )
-        return KeyVault(entry, args, entry_options(self.stack))
+        return KeyVault(entry, args)
 
     def _secret(self, settings: SecretSettings) -> SecretArgs:
         value = self.sections.secret(settings.from_config) if settings.from_config else None
@@ -105,35 +103,36 @@ class VaultsSection(Section):
             password=self.sections.secret(password_key) if password_key else None,
         )
 
-    def _firewall(self, entry: str, settings: FirewallSettings) -> Firewall:
-        subnets = dict.fromkeys(map(self._subnet, settings.allow_subnets))
-        ids = [subnet.use_for(VAULT_FIREWALL, by=f"the vault {entry}") for subnet in subnets]
-        return Firewall.from_settings(settings, allow_subnets=ids)
+    def _firewall(self, settings: FirewallSettings) -> Firewall:
+        return Firewall.from_settings(settings, allow_subnets=[*map(self._subnet, settings.allow_subnets)])
 
     def _endpoint(self, settings: PrivateEndpointSettings) -> PrivateEndpoint:
         zone: DnsZone | None = None
         if settings.dns_zone is None:
             zone = self._own_zone
         elif settings.dns_zone != "external":
-            zone = self._hubs.get(ArmId.parse(settings.dns_zone))
+            zone = existing_zone(self.sections, settings.dns_zone)
         return PrivateEndpoint.from_settings(settings, subnet=self._subnet(settings.subnet), dns_zone=zone)
 
     @cached_property
     def _own_zone(self) -> DnsZone:
         """One for all vaults, since a network takes only one zone of a name."""
-        group = self.sections.section(ResourceGroupSection).built
+        group = stack_group(self.sections)
         endpoints = filter(None, (vault.private_endpoint for vault in self.stack[VAULTS].values()))
         subnets = [each.subnet for each in endpoints if each.dns_zone is None]
         args = PrivateDnsZoneArgs(
             resource_group=group,
             zone_name=region_of(group, group.location).apply(lambda region: region.cloud.vault_private_zone),
             networks={_link_name(subnet): self._subnet(subnet).network_id for subnet in subnets},
-            tags=entry_tags(self.stack),
         )
         return PrivateDnsZone("vaults", args)
 
     def _subnet(self, reference: Reference) -> Subnet:
         return self.sections.section(NetworkSection).subnet(reference)
+
+
+def existing_zone(sections: Sections, zone_id: str) -> DnsZone:
+    return sections.existing(ArmId.parse(zone_id), lambda name, arm_id, _: ExistingDnsZone(name, arm_id))
 
 
 def _link_name(subnet: Reference) -> str:

@@ -100,8 +100,6 @@ class FoundVault(VaultFacts):
 
 
 FIND_VAULT = FunctionType("keylatch:azure:findVault", FindVaultArguments, FoundVault)
-
-
 Characters = Literal["alphanumeric", "symbols", "hex"]
 
 

@@ -1,7 +1,7 @@
 """The `vpn` section."""
 
 from keylatch.azure.network.section import NetworkSection
-from keylatch.azure.resource_group.section import placed
+from keylatch.azure.resource_group.section import stack_group
 from keylatch.azure.vpn.component import VpnGateway, VpnGatewayArgs
 from keylatch.azure.vpn.spec import VPN
 from keylatch.stack.section import Section, Sections
@@ -14,9 +14,13 @@ class VpnSection(Section):
     def __init__(self, sections: Sections) -> None:
         super().__init__(sections)
         if settings := self.stack[VPN]:
-            in_group = placed(sections, settings.tags)
             subnet = sections.section(NetworkSection).subnet(settings.subnet)
-            self.built = VpnGateway("vpn", VpnGatewayArgs.from_settings(settings, **in_group, subnet=subnet))
+            self.built = VpnGateway(
+                "vpn",
+                VpnGatewayArgs.from_settings(
+                    settings, resource_group=stack_group(self.sections), subnet=subnet
+                ),
+            )
 
     def outputs(self) -> object:
         return self.built and {"id": self.built.id, "name": self.built.name}

@@ -25,7 +25,6 @@ GATEWAY_TYPE = "Microsoft.Network/virtualNetworkGateways"
 
 # Basic has no OpenVPN, and Azure no longer creates gateways of the sizes without AZ.
 Sku = Literal["VpnGw1AZ", "VpnGw2AZ", "VpnGw3AZ", "VpnGw4AZ", "VpnGw5AZ"]
-
 _NAME = ResourceName("VPN gateway", 1, 80, *NETWORKING, separator="-")
 _SIZES = {
     "Generation1": ("VpnGw1AZ", "VpnGw2AZ", "VpnGw3AZ"),

@@ -7,7 +7,6 @@ from keylatch.core.names import shown
 
 ISSUER = "https://token.actions.githubusercontent.com"
 AWS_AUDIENCE = "sts.amazonaws.com"
-
 _REPOSITORY = re.compile(r"[\w-]{1,39}(@\d+)?/[\w.-]{1,100}(?(1)@\d+)", re.ASCII)
 
 

@@ -24,7 +24,6 @@ from keylatch.stack.config import Config
 _NO_BLOB_ROLE = "AuthorizationPermissionMismatch"
 _PASSED_ON = ("azure-native", "aws", "keylatch")
 _SAME_NAME = ("CLIENT_SECRET", "CLIENT_CERTIFICATE_PATH", "CLIENT_CERTIFICATE_PASSWORD")
-
 Resources = list[dict[str, Any]]
 
 

@@ -25,7 +25,6 @@ from keylatch.stack.stack_file import read_config
 
 T = TypeVar("T")
 R = TypeVar("R")
-
 VARIABLE_TAG = "keylatch-variable"
 _MOST_TAGS = 15
 _AT_ONCE = 8

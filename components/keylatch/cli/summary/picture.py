@@ -12,7 +12,6 @@ from keylatch.core.engine_formats import Urn
 MAX_NODES = 50
 MAX_EDGES = 120
 _LABEL_LENGTH = 80
-
 _Edge = tuple[int, int]
 _GROUPINGS: Sequence[Callable[[Step], Hashable]] = (
     lambda step: step.urn,

@@ -17,7 +17,6 @@ MAX_STEPS = 50_000
 MAX_VALUES = 2_000_000
 """Memory grows with these, and 64 MiB of `{},` would take gigabytes."""
 SECRET = "[secret]"
-
 _FIX = "Give it what `pulumi preview --json` prints."
 _NO_CHANGE = ("same", "read", "refresh", "discard", "read-replacement", "discard-replaced")
 _PARTS_OF_A_REPLACEMENT = ("create-replacement", "import-replacement", "remove-pending-replace")

@@ -25,7 +25,6 @@ from keylatch.provider.waiting import Interrupted, NotYet, Ready
 Grant = Mapping[str, Any]
 """An entry of ListGrants."""
 Ownership = Literal["own", "service", "doubtful", "foreign"]
-
 _IDENTITY = re.compile(r"arn:[a-z-]+:iam::[0-9]{12}:(root|(role|user)/.+)")
 # A service-linked role, or one of AWS's own such as aws:ec2-infrastructure.
 _SERVICE_ROLE = re.compile(r":role/aws-service-role/|role/aws:")

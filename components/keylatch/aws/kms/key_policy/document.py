@@ -8,7 +8,6 @@ from typing import Any
 from keylatch.core.errors import Refusal
 
 Statement = dict[str, Any]
-
 VERSION = "2012-10-17"
 _PROBLEMS_SHOWN = 20
 

@@ -21,7 +21,6 @@ OBJECT = (dict, Mapping)
 PARTITION_IN_ARN = re.compile(r"arn:(aws[a-z-]*):")
 # What Pulumi makes of a time that stands unquoted in a stack file.
 UNQUOTED_TIME = re.compile(r"(\d{4}-\d\d-\d\d) \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} \S+")
-
 _COMPARISONS = ("Equals", "NotEquals", "LessThan", "LessThanEquals", "GreaterThan", "GreaterThanEquals")
 _TESTS = (
     *(

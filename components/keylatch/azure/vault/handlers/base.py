@@ -36,7 +36,6 @@ T = TypeVar("T")
 
 # Two resources hold one object during a rename, and both rewrite its tags.
 _locks: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
-
 _SETTINGS = {"key_type": "`type`", "self_signed": "settings", "value": "configured value"}
 
 

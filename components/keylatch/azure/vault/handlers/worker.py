@@ -15,7 +15,6 @@ from keylatch.provider.handler import GateHandler, Observation
 from keylatch.provider.waiting import NotYet, Ready
 
 _NO_ACCESS = {"ForbiddenByRbac", "AccessDenied", "ForbiddenByPolicy"}
-
 _NO_ROUTE = {"ForbiddenByFirewall", "ForbiddenByConnection"}
 
 _WRITE = {
@@ -90,9 +89,7 @@ class VaultWorker(AzureWorker):
 
 
 _ABSENT_OBJECT = "keylatch-access-probe"
-
 _ABSENT_VERSION = "0" * 32
-
 _CLOSED = "the vault is closed to this machine, so its keys and secrets are written through ARM"
 
 
