@@ -39,6 +39,11 @@ class AzureCalls(Calls, AzureWorker):
             return chosen
         raise Failure("No subscription is chosen. Set ARM_SUBSCRIPTION_ID or `azure-native:subscriptionId`.")
 
+    @property
+    def scope(self) -> str:
+        """The subscription's ARM id."""
+        return f"/subscriptions/{self.subscription_id}"
+
     @cached_property
     def caller(self) -> Caller:
         return self.attempt("a token", lambda: self.azure.sign_in.caller())
@@ -47,8 +52,9 @@ class AzureCalls(Calls, AzureWorker):
         return self.attempt(goal, lambda: self.azure.arm.find(path, api_version))
 
     def list_resources(
-        self, goal: str, path: str, api_version: str = RESOURCES_API, *, query: dict[str, str] | None = None
+        self, goal: str, collection: str, query: Json | None = None, api_version: str = RESOURCES_API
     ) -> list[Json]:
+        path = f"{self.scope}/{collection}"
         return self.attempt(goal, lambda: [*self.azure.arm.each(path, api_version, query)])
 
     def interpret_rejection(self, rejection: Rejection) -> NotYet:

@@ -1,6 +1,7 @@
 """What the plugin's AWS handlers share: the session, and the meaning of AWS's errors."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -43,9 +44,23 @@ class AwsWorker(Worker):
 
     def describe_key(self, key_arn: str, alias: str | None = None) -> "KeyMetadataTypeDef | None":
         """The key, or the one that `alias` points at in its region. None if KMS knows of none."""
-        try:
-            return self.aws.kms(key_arn).describe_key(KeyId=alias or key_arn)["KeyMetadata"]
-        except ClientError as error:
-            if errors.code(error) != "NotFoundException":
-                raise
-            return None
+        kms = self.aws.kms(key_arn)
+        with contextlib.suppress(kms.exceptions.NotFoundException):
+            return kms.describe_key(KeyId=alias or key_arn)["KeyMetadata"]
+        return None
+
+    def key_tags(self, key_arn: str) -> dict[str, str]:
+        # One page holds the 50 tags that a key can have.
+        tags = self.aws.kms(key_arn).list_resource_tags(KeyId=key_arn, Limit=50)["Tags"]
+        return {tag["TagKey"]: tag["TagValue"] for tag in tags}
+
+    def key_grants(self, key_arn: str) -> Iterator[Mapping[str, Any]]:
+        return self.aws.kms(key_arn).get_paginator("list_grants").paginate(KeyId=key_arn).search("Grants")
+
+    def rotation_days(self, key_arn: str) -> int | None:
+        status = self.aws.kms(key_arn).get_key_rotation_status(KeyId=key_arn)
+        return status.get("RotationPeriodInDays") if status["KeyRotationEnabled"] else None
+
+    def has_mail_identity(self, domain: str) -> bool:
+        known = self.aws.ses().get_identity_verification_attributes(Identities=[domain])
+        return domain in known["VerificationAttributes"]

@@ -31,7 +31,7 @@ class MailDomainPreflight(AwsWorker, Handler[MailDomainInputs, State]):
         return {}
 
     def create(self, inputs: MailDomainInputs) -> State:
-        if not inputs.adopt and self.attempt("SES to answer", lambda: self._exists(inputs.domain)):
+        if not inputs.adopt and self.attempt("SES to answer", lambda: self.has_mail_identity(inputs.domain)):
             raise Refusal(
                 f"SES has the identity {inputs.domain} already, and this stack did not make it. Turn on "
                 "`adopt` for the domain to manage its feedback from here; a destroy then leaves it."
@@ -47,10 +47,6 @@ class MailDomainPreflight(AwsWorker, Handler[MailDomainInputs, State]):
         if isinstance(error, EndpointConnectionError) and not self.aws.lists("ses"):
             raise Refusal(f"SES is not offered in {self.aws.region}. Deploy the mail to another region.")
         return super().interpret(error)
-
-    def _exists(self, domain: str) -> bool:
-        known = self.aws.ses().get_identity_verification_attributes(Identities=[domain])
-        return domain in known["VerificationAttributes"]
 
 
 class MailGate(AwsWorker, GateHandler[MailInputs]):

@@ -63,12 +63,12 @@ class Bootstrap(AzureCalls):
     def _find_state(self) -> tuple[str, Resources]:
         """The local state of an unfinished first run, or else the state in the storage account."""
         workspace = self._workspace
-        group_id = f"/subscriptions/{self.subscription_id}/resourceGroups/{self._group}"
+        group = f"resourceGroups/{self._group}"
         local = workspace.resources(workspace.local_backend)
-        if local or not self.find_resource("the resource group", group_id):
+        if local or not self.find_resource("the resource group", f"{self.scope}/{group}"):
             return workspace.local_backend, local
         query = {"$filter": "resourceType eq 'Microsoft.Storage/storageAccounts'"}
-        for account in self.list_resources("the storage", f"{group_id}/resources", query=query):
+        for account in self.list_resources("the storage", f"{group}/resources", query):
             backend = self._backend_in(account["name"])
             try:
                 if resources := workspace.resources(backend):

@@ -1,5 +1,6 @@
-"""Who is signed in to AWS, and which keys and topics earlier runs left."""
+"""Who is signed in to AWS, and what earlier runs left there."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import partial
@@ -7,14 +8,16 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
+from keylatch.aws.base.facts import ROLE, ROLE_POLICY
 from keylatch.aws.client import errors
-from keylatch.aws.kms.facts import FACTS, KMS_KEY
+from keylatch.aws.kms.facts import ALIAS, FACTS, GRANT, KMS_KEY
 from keylatch.aws.kms.rules import DEFAULT_DESCRIPTION, recovery_command
 from keylatch.aws.kms.spec import KMS_KEYS
+from keylatch.aws.mail.facts import DOMAIN
 from keylatch.aws.mail.spec import MAIL_FEEDBACK
 from keylatch.cli.aws_calls import AwsCalls, aws_setting
-from keylatch.cli.doctor.findings import Finding, ok, problem, warning
-from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, unexplained
+from keylatch.cli.doctor.findings import Finding, ok, problem, unless_it_fails, warning
+from keylatch.cli.doctor.leftovers import Leftover, PendingCreate, someone_elses, unexplained
 from keylatch.cli.doctor.state import State
 from keylatch.core.arns import Arn
 from keylatch.core.errors import Failure
@@ -30,7 +33,7 @@ _CLOCK_ERROR = timedelta(minutes=15)
 class Account(AwsCalls):
     def __init__(self, config: Config, stack: Stack, state: State) -> None:
         super().__init__(config)
-        self._stack, self._state = stack, state
+        self._stack, self._state, self._known = stack, state, state.ids()
         self._allowed = aws_setting(config, "allowedAccountIds")
 
     def identity(self) -> Finding:
@@ -46,7 +49,7 @@ class Account(AwsCalls):
     def strays(self, tag: str) -> Iterator[Finding]:
         """Keys and topics: their names are random, so a later `up` does not conflict with them."""
         regions = {region for key in self._stack[KMS_KEYS].values() for region in key.replicas}
-        regions |= {region for each in self._state.creating("aws") if (region := each.region)}
+        regions |= {*map(self._region, self._state.creating("aws"))}
         tagged: list[str] = []
         deleted: list[Finding] = []
         unreadable = 0
@@ -141,23 +144,17 @@ class Account(AwsCalls):
         return Leftover(topic, removal).tagged()
 
     def _creating(self, type_ending: str, region: str) -> list[PendingCreate]:
-        return [
-            each
-            for each in self._state.creating("aws")
-            if each.type.endswith(type_ending) and (each.region or self.selectors.region) == region
-        ]
+        pending = self._state.creating("aws")
+        return [each for each in pending if each.type.endswith(type_ending) and self._region(each) == region]
 
     def _keys_outside_state(self, region: str) -> list[str]:
-        caller, known = self.aws.caller, self._state.ids()
-        kms = self.aws.kms(f"arn:{caller.partition}:kms:{region}:{caller.account}:*")
-        pages = kms.get_paginator("list_keys").paginate()
-        return [key["KeyArn"] for page in pages for key in page["Keys"] if key["KeyArn"].lower() not in known]
+        pages = self.aws.kms(self._arn("kms", region, "*")).get_paginator("list_keys").paginate()
+        return [key for key in pages.search("Keys[].KeyArn") if key.lower() not in self._known]
 
     def _topics_outside_state(self, tag: str) -> list[str]:
-        sns, known = self.aws.sns(), self._state.ids()
-        pages = sns.get_paginator("list_topics").paginate()
+        sns, known = self.aws.sns(), self._known
         tagged = []
-        for topic in (each["TopicArn"] for page in pages for each in page["Topics"]):
+        for topic in sns.get_paginator("list_topics").paginate().search("Topics[].TopicArn"):
             try:
                 tags = [] if topic.lower() in known else sns.list_tags_for_resource(ResourceArn=topic)["Tags"]
             except ClientError as error:
@@ -173,9 +170,104 @@ class Account(AwsCalls):
             found = self.describe_key(key)
             if not found or found["KeyManager"] != "CUSTOMER":
                 return "", {}
-            tags = self.aws.kms(key).list_resource_tags(KeyId=key, Limit=50)["Tags"]
+            return self.key_tags(key).get(STACK_TAG, ""), found
         except ClientError as error:
             if not errors.is_denied(error):
                 raise
             return None, {}
-        return next((each["TagValue"] for each in tags if each["TagKey"] == STACK_TAG), ""), found
+
+    def untagged(self) -> Iterator[Finding]:
+        """What interrupted runs left without the stack's tag, found by the inputs of a pending create."""
+        for pending in self._state.creating("aws"):
+            if pending.needs_look_up:
+                ask = "Run this as whoever deploys the stack."
+                yield from unless_it_fails(self._look_for(pending), f"whether {pending.name} was made", ask)
+
+    def _look_for(self, pending: PendingCreate) -> Iterator[Finding]:
+        finders = {
+            ALIAS: (self._alias, {"name", "targetKeyId"}),
+            GRANT: (self._grant, {"name", "keyId"}),
+            DOMAIN: (self._domain, {"domain"}),
+            ROLE: (self._role, {"name"}),
+            ROLE_POLICY: (self._role_policy, {"role", "name"}),
+        }
+        if pending.type in finders and finders[pending.type][1] <= pending.texts.keys():
+            yield from self.attempt(pending.name, lambda: [*finders[pending.type][0](pending)])
+        else:
+            yield pending.not_checked()
+
+    def _alias(self, pending: PendingCreate) -> Iterator[Finding]:
+        name, region = pending.texts["name"], self._region(pending)
+        alias = self._arn("kms", region, name)
+        key = None if alias.lower() in self._known else self.describe_key(alias)
+        if key is None:
+            return
+        if key["KeyId"] != pending.texts["targetKeyId"].rpartition("/")[2]:
+            yield someone_elses(alias, f"it leads to the key {key['KeyId']}", pending)
+            return
+        removal = ["aws", "kms", "delete-alias", "--region", region, "--alias-name", name]
+        is_fixed = _has_fixed_name(pending)
+        adopted = (each.get("importID") for each in self._state.resources)
+        left = Leftover(alias, removal, may_be_older=is_fixed and key["KeyId"] in adopted)
+        yield left.interrupted(stops_up=is_fixed)
+
+    def _grant(self, pending: PendingCreate) -> Iterator[Finding]:
+        """The next `up` makes a second one under a new name, and nothing would ever revoke this one."""
+        key = pending.texts["keyId"]
+        key = key if key.startswith("arn:") else self._arn("kms", self._region(pending), f"key/{key}")
+        recorded = {each.rpartition(":")[2] for each in self._known}
+        for grant in self.key_grants(key):
+            if grant.get("Name") == pending.texts["name"] and grant["GrantId"].lower() not in recorded:
+                removal = ["aws", "kms", "revoke-grant", "--region", Arn.parse(key).region]
+                removal += ["--key-id", key, "--grant-id", grant["GrantId"]]
+                left = Leftover(f"{key}:{grant['GrantId']}", removal, may_be_older=_has_fixed_name(pending))
+                yield left.interrupted(stops_up=False)
+
+    def _domain(self, pending: PendingCreate) -> Iterator[Finding]:
+        domain, region = pending.texts["domain"], self._region(pending)
+        identity = self._arn("ses", region, f"identity/{domain}")
+        # An adopted one is kept on delete. For any other, the preflight saw that it did not exist.
+        if pending.record.get("retainOnDelete") or identity.lower() in self._known:
+            return
+        if region != self.aws.region:
+            yield pending.not_checked()
+            return
+        if self.has_mail_identity(domain):
+            removal = ["aws", "ses", "delete-identity", "--region", region, "--identity", domain]
+            left = Leftover(identity, removal).interrupted(stops_up=False)
+            yield warning(
+                left.seen, f"The next `up` takes it over, but a `destroy` would leave it.\n{left.fix}"
+            )
+
+    def _role(self, pending: PendingCreate) -> Iterator[Finding]:
+        name, is_fixed, iam = pending.texts["name"], _has_fixed_name(pending), self.aws.iam()
+        if name.lower() in self._known:
+            return
+        with contextlib.suppress(iam.exceptions.NoSuchEntityException):
+            iam.get_role(RoleName=name)
+            removal = ["aws", "iam", "delete-role", "--role-name", name]
+            left = Leftover(self._arn("iam", "", f"role/{name}"), removal, may_be_older=is_fixed)
+            yield left.interrupted(stops_up=is_fixed)
+
+    def _role_policy(self, pending: PendingCreate) -> Iterator[Finding]:
+        role, name, iam = pending.texts["role"], pending.texts["name"], self.aws.iam()
+        if f"{role}:{name}".lower() in self._known:
+            return
+        with contextlib.suppress(iam.exceptions.NoSuchEntityException):
+            iam.get_role_policy(RoleName=role, PolicyName=name)
+            removal = ["aws", "iam", "delete-role-policy", "--role-name", role, "--policy-name", name]
+            left = Leftover(f"{role}:{name}", removal, may_be_older=_has_fixed_name(pending))
+            yield left.interrupted(stops_up=False)
+
+    def _region(self, pending: PendingCreate) -> str:
+        chosen = pending.texts.get("region") or pending.provider_inputs.get("region")
+        return chosen if chosen and isinstance(chosen, str) else self.selectors.region or ""
+
+    def _arn(self, service: str, region: str, resource: str) -> str:
+        caller = self.aws.caller
+        return f"arn:{caller.partition}:{service}:{region}:{caller.account}:{resource}"
+
+
+def _has_fixed_name(pending: PendingCreate) -> bool:
+    """The provider lists the inputs that it filled in itself. A name that it chose has a random suffix."""
+    return "name" not in pending.inputs.get("__defaults", ())

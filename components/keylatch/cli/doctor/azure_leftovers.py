@@ -70,13 +70,13 @@ class AzureLeftovers:
         yield left.interrupted(stops_up=True)
 
     def _tagged(self, tags: list[str]) -> Iterator[Finding]:
-        groups = self._subscription.each("the resource groups", "resourcegroups")
+        groups = self._subscription.list_resources("the resource groups", "resourcegroups")
         # AKS copies a cluster's tags to its node resource group, and to everything in that.
         managed = tuple(f"{each['id'].lower()}/" for each in groups if each.get("managedBy"))
         tagged = [each for each in groups if (each.get("tags") or {}).get(STACK_TAG) in tags]
         for tag in tags:
             query = {"$filter": f"tagName eq '{STACK_TAG}' and tagValue eq '{tag}'"}
-            tagged += self._subscription.each("the tagged resources", "resources", query)
+            tagged += self._subscription.list_resources("the tagged resources", "resources", query)
         pending = {self._id_of(each): each for each in self._state.creating("azure-native")}
         reported = {
             found for found, each in pending.items() if isinstance(facts_of(each.type).leftover, Untagged)

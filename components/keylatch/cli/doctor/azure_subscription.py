@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from keylatch.azure.access.settings import DEPLOYERS
-from keylatch.azure.client.arm import RESOURCES_API, Json
+from keylatch.azure.client.arm import RESOURCES_API
 from keylatch.azure.client.authorization import Assignment, Operation
 from keylatch.azure.identity.facts import IDENTITY
 from keylatch.azure.network.facts import PRIVATE_ENDPOINT
@@ -51,10 +51,6 @@ class Subscription(AzureCalls):
         self._assignments: dict[str, Sequence[Assignment]] = {}
         self._types = _arm_types(stack)
 
-    @property
-    def id(self) -> str:
-        return f"/subscriptions/{self.subscription_id}"
-
     def may(self, action: str, scope: str) -> bool:
         """By the caller's roles and its groups'. Conditions and deny assignments are not looked at."""
         if scope not in self._assignments:
@@ -70,7 +66,7 @@ class Subscription(AzureCalls):
 
     def identity(self) -> Finding:
         sign_in, caller = self.azure.sign_in, self.caller
-        found = self.attempt("the subscription", lambda: self.azure.arm.get(self.id, RESOURCES_API))
+        found = self.attempt("the subscription", lambda: self.azure.arm.get(self.scope, RESOURCES_API))
         seen = (
             f"Signed in with {sign_in.method} as the {caller.type} {caller.object_id} of tenant "
             f"{caller.tenant_id}, in the subscription {found['displayName']} ({found['subscriptionId']})."
@@ -81,16 +77,16 @@ class Subscription(AzureCalls):
 
     def rights(self) -> Iterator[Finding]:
         settings = self.stack[RESOURCE_GROUP]
-        scope = self._group_id() or self.id
-        if settings.existing and scope == self.id:
+        scope = self._group_id() or self.scope
+        if settings.existing and scope == self.scope:
             yield problem(
                 f"There is no resource group {settings.existing_name} in this subscription.",
                 "Correct `resourceGroup.existing`, or remove it to have a group made.",
             )
             return
         wanted = [(f"{each}/write", scope) for each in self._types]
-        wanted += [(_CREATE_GROUPS, scope)] if scope == self.id else []
-        wanted += [(_REGISTER_FEATURES, self.id)] if self.stack[FEATURES] else []
+        wanted += [(_CREATE_GROUPS, scope)] if scope == self.scope else []
+        wanted += [(_REGISTER_FEATURES, self.scope)] if self.stack[FEATURES] else []
         if lacking := {action: where for action, where in wanted if not self.may(action, where)}:
             widest = min(lacking.values(), key=len)
             yield problem(f"You lack {', '.join(lacking)}.", self.ask_for("Contributor", widest))
@@ -125,7 +121,7 @@ class Subscription(AzureCalls):
         )
 
     def providers(self) -> Iterator[Finding]:
-        listed = self.each("the resource providers", "providers")
+        listed = self.list_resources("the resource providers", "providers")
         registered = {
             each["namespace"].lower() for each in listed if each["registrationState"] == "Registered"
         }
@@ -135,7 +131,7 @@ class Subscription(AzureCalls):
             line = (
                 f"az provider register --namespace {namespace} --subscription {self.subscription_id} --wait"
             )
-            if self.may(f"{namespace}/register/action", self.id):
+            if self.may(f"{namespace}/register/action", self.scope):
                 yield warning(f"The provider {namespace} is not registered.", f"Run: {line}")
             else:
                 seen = f"The provider {namespace} is not registered, and you may not register it."
@@ -150,7 +146,7 @@ class Subscription(AzureCalls):
         if not self.location or all(deployed):
             return
         servers, region = Servers(self.azure.arm), location_name(self.location)
-        if self.attempt("the offer", lambda: servers.is_restricted(self.id, region)):
+        if self.attempt("the offer", lambda: servers.is_restricted(self.scope, region)):
             yield problem(
                 f"This subscription may not make PostgreSQL servers in {region}.",
                 "Choose another `azure-native:location` before the first `up`, or ask Azure's support "
@@ -163,8 +159,5 @@ class Subscription(AzureCalls):
         """The stack's resource group, if it exists."""
         made = self.state.outputs_of(GROUP).values()
         name = self.stack[RESOURCE_GROUP].existing_name or next((each["name"] for each in made), None)
-        group = f"{self.id}/resourceGroups/{name}"
+        group = f"{self.scope}/resourceGroups/{name}"
         return group if name and self.find_resource("the group", group) else None
-
-    def each(self, goal: str, collection: str, query: dict[str, str] | None = None) -> list[Json]:
-        return self.list_resources(goal, f"{self.id}/{collection}", query=query)

@@ -52,8 +52,10 @@ class VaultChecks:
         state, entries = self._state, self._stack[VAULTS]
         # One whose name the stack file claims, or that is still in state, is reported with its entry.
         claimed = {settings.name.lower() for settings in entries.values() if settings.name}
-        path = f"{self._subscription.id}/providers/Microsoft.KeyVault/deletedVaults"
-        for vault in self._subscription.list_resources("the soft-deleted vaults", path, VAULTS_API):
+        path = "providers/Microsoft.KeyVault/deletedVaults"
+        for vault in self._subscription.list_resources(
+            "the soft-deleted vaults", path, api_version=VAULTS_API
+        ):
             name, about = vault["name"], vault["properties"]
             names = state.names_of_deleted(about["vaultId"])
             is_ours = names is not None or (about.get("tags") or {}).get(STACK_TAG) == self._tags[0]
@@ -106,7 +108,7 @@ class VaultChecks:
             return problem(f"{seen}.", fix)
         if claim.create_mode == "recover":
             return ok(f"The soft-deleted vault {name} will be recovered.")
-        path = f"{self._subscription.id}/providers/Microsoft.KeyVault/checkNameAvailability"
+        path = f"{self._subscription.scope}/providers/Microsoft.KeyVault/checkNameAvailability"
         body, arm = {"name": name, "type": VAULT_TYPE}, self._subscription.azure.arm
         reply = self._subscription.attempt(
             "the name's holder", lambda: arm.request("POST", path, VAULTS_API, body)

@@ -39,7 +39,7 @@ def _azure(config: Config, stack: Stack, state: State, tags: list[str]) -> Itera
 
     subscription = Subscription(config, stack, state)
     yield subscription.identity()
-    ask = subscription.ask_for("Reader", subscription.id)
+    ask = subscription.ask_for("Reader", subscription.scope)
     yield from unless_it_fails(subscription.rights(), "your rights", ask)
     yield from subscription.deployers()
     yield from unless_it_fails(subscription.providers(), "the resource providers", ask)
@@ -51,11 +51,10 @@ def _azure(config: Config, stack: Stack, state: State, tags: list[str]) -> Itera
 
 def _aws(config: Config, stack: Stack, state: State, tags: list[str]) -> Iterator[Finding]:
     from keylatch.cli.doctor.aws_account import Account
-    from keylatch.cli.doctor.aws_leftovers import AwsLeftovers
 
     account = Account(config, stack, state)
     yield (identity := account.identity())
     if state.is_known and identity.status == "ok":
-        yield from AwsLeftovers(account, state).findings()
+        yield from account.untagged()
         ask = "Ask for kms:ListKeys and sns:ListTopics."
         yield from unless_it_fails(account.strays(tags[0]), "what earlier runs left", ask)

@@ -48,12 +48,6 @@ class PendingCreate:
         is_found_by_tag = isinstance(kind, Tagged) and STACK_TAG in (self.inputs.get("tags") or {})
         return not is_found_by_tag and not isinstance(kind, Overwritten)
 
-    @property
-    def region(self) -> str | None:
-        """In AWS, if it or its provider names one."""
-        chosen = self.texts.get("region") or self.provider_inputs.get("region")
-        return chosen if isinstance(chosen, str) else None
-
     def adoption(self, resource_id: str) -> list[str]:
         """Not `refresh --import-pending-creates`: that drops the note, and puts nothing in the state."""
         words = ["pulumi", "import", self.type, self.name, resource_id, "--stack", self.stack]

@@ -5,14 +5,12 @@ function. So a grant is foreign only if nothing about it suggests a service. The
 "Viewing grants" and "Examining grants" in the KMS guide.
 """
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
-from botocore.exceptions import ClientError
-
-from keylatch.aws.client import errors
 from keylatch.aws.client.worker import AwsWorker
 from keylatch.aws.kms.wire import KMS_EXCLUSIVE_GRANTS, NAME_MARK, DeclaredGrant, ExclusiveGrantsInputs
 from keylatch.core.arns import UNIQUE_ID
@@ -90,20 +88,17 @@ class KmsExclusiveGrants(AwsWorker, Handler[ExclusiveGrantsInputs, State]):
         """Every page, or an error: nothing is decided from a part of the list."""
         ids, names = {grant.id for grant in declared}, {grant.name for grant in declared}
         grants: dict[Ownership, list[Grant]] = defaultdict(list)
-        for page in self.aws.kms(key_arn).get_paginator("list_grants").paginate(KeyId=key_arn):
-            for grant in page["Grants"]:
-                grants[ownership_of(grant, ids, names)].append(grant)
+        for grant in self.key_grants(key_arn):
+            grants[ownership_of(grant, ids, names)].append(grant)
         return grants
 
     def _revoke(self, key_arn: str, grant: Grant) -> bool:
         """False if this server does not know the grant: it has gone already, or has yet to arrive."""
-        try:
-            self.aws.kms(key_arn).revoke_grant(KeyId=key_arn, GrantId=grant["GrantId"])
-        except ClientError as error:
-            if errors.code(error) != "NotFoundException":
-                raise
-            return False
-        return True
+        kms = self.aws.kms(key_arn)
+        with contextlib.suppress(kms.exceptions.NotFoundException):
+            kms.revoke_grant(KeyId=key_arn, GrantId=grant["GrantId"])
+            return True
+        return False
 
     def _warn_of(self, doubtful: Sequence[Grant]) -> None:
         if not doubtful:

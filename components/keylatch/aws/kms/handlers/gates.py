@@ -89,8 +89,7 @@ class KmsKeyGate(AwsWorker, GateHandler[KeyInputs]):
         goal, kms = "the key to have its rotation", self.aws.kms(key_arn)
 
         def shown() -> Ready[None] | NotYet:
-            status = kms.get_key_rotation_status(KeyId=key_arn)
-            rotates = status["KeyRotationEnabled"] and status.get("RotationPeriodInDays") == days
+            rotates = self.rotation_days(key_arn) == days
             return Ready(None) if rotates else NotYet("it has been set, and KMS does not show it yet")
 
         if isinstance(self.attempt(goal, shown), NotYet):

@@ -73,7 +73,7 @@ class KmsKeyPreflight(AwsWorker, Handler[KeyPreflightInputs, State]):
         """The one write: a stack's tags go on all of its keys, so no entry could match the key without it."""
 
         def tagged() -> Ready[None] | NotYet:
-            missing = dict(wanted.tags.items() - self._tags(wanted.key_arn).items())
+            missing = dict(wanted.tags.items() - self.key_tags(wanted.key_arn).items())
             if not missing:
                 return Ready(None)
             self.aws.kms(wanted.key_arn).tag_resource(
@@ -109,9 +109,9 @@ class KmsKeyPreflight(AwsWorker, Handler[KeyPreflightInputs, State]):
         ):
             if said not in (None, actual):
                 yield _advice(wanted, name, actual)
-        if key["KeySpec"] == SYMMETRIC and (days := self._rotation_days(arn)) != inputs.rotation_days:
+        if key["KeySpec"] == SYMMETRIC and (days := self.rotation_days(arn)) != inputs.rotation_days:
             yield _advice(wanted, "rotationDays", days) if days else _advice(wanted, "rotation", False)
-        for tag, value in self._tags(arn).items():
+        for tag, value in self.key_tags(arn).items():
             if wanted.tags.get(tag) == value or tag.startswith("aws:"):
                 continue
             if tag == STACK_TAG and tag in wanted.tags:
@@ -135,15 +135,6 @@ class KmsKeyPreflight(AwsWorker, Handler[KeyPreflightInputs, State]):
         if wanted.deletion_window_days is not None or inputs.bypass_lockout:
             unreadable = " and ".join(map(spelt, ("deletionWindowDays", "bypassLockoutCheck")))
             yield f"leave out {unreadable}, which cannot be read from a key"
-
-    def _rotation_days(self, key_arn: str) -> int | None:
-        status = self.aws.kms(key_arn).get_key_rotation_status(KeyId=key_arn)
-        return status.get("RotationPeriodInDays") if status["KeyRotationEnabled"] else None
-
-    def _tags(self, key_arn: str) -> dict[str, str]:
-        # One page holds the 50 tags that a key can have.
-        tags = self.aws.kms(key_arn).list_resource_tags(KeyId=key_arn, Limit=50)["Tags"]
-        return {tag["TagKey"]: tag["TagValue"] for tag in tags}
 
 
 def _advice(adoption: Adoption, setting: str, value: object) -> str:
