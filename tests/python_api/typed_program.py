@@ -87,6 +87,7 @@ azure.ContainerGroup("worker", resource_group=group, containers={}, zone=4)  # t
 vault = azure.KeyVault("app", resource_group=group, authorization="accessPolicies", readers=["an object id"])
 data_key: azure.VaultKey = vault.add_key("data", name="data-1", rotation=azure.Rotation(after_days=90))
 db_password: azure.VaultSecret = vault.add_secret("db", generate=True)
+vault.add("api", azure.SecretArgs(generate=True))
 tls = vault.add_certificate("tls", self_signed=azure.SelfSigned(dns_names=["app.example.com"]))
 reader = azure.ManagedIdentity("web", resource_group=group, reads=[db_password, tls], wraps=[data_key])
 azure.ExistingVault("shared", vault="shared").key("disks", version="0" * 32).grant_wrap(reader)

@@ -35,7 +35,7 @@ from keylatch.azure.vault.base import (
 )
 from keylatch.azure.vault.deployers import DeployerAccess
 from keylatch.azure.vault.encryption_keys import KeyFacts
-from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs, SecretKeywords
+from keylatch.azure.vault.object_args import CertificateArgs, KeyArgs, ObjectArgs, SecretArgs
 from keylatch.azure.vault.stack_vaults import stack_vaults
 from keylatch.azure.vault.wire import VAULT_DEPLOYER_GATE, VAULT_EXCLUSIVE_ACCESS, VAULT_NAME_GATE
 from keylatch.core import names
@@ -137,7 +137,7 @@ class KeyVault(Vault):
         """Adds a key, as if it were among the vault's `keys`."""
         return cast(VaultKey, self._declare(entry, arguments(KeyArgs, entry, None, keywords)))
 
-    @keywords_of(SecretKeywords)
+    @keywords_of(SecretArgs)
     def add_secret(self, entry: str, /, **keywords: Any) -> VaultSecret:
         """Adds a secret that has a `value`, or a random one with `generate=True`."""
         return cast(VaultSecret, self._declare(entry, arguments(SecretArgs, entry, None, keywords)))
@@ -156,6 +156,7 @@ class KeyVault(Vault):
         prefix = f"{self.pulumi_resource_name}/{kind}/"
         known = self.child_names(token, prefix, entry, args.renamed_from, name=args.name)
         name = args.name or known.first
+        # The gate does not probe a kind that is added later, whose handler waits for the grant itself.
         self._kinds = self._kinds or [kind]
         # Depending on the deployers' grants also means that a destroy removes those last.
         options = self.child_options(

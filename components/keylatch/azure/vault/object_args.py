@@ -1,6 +1,6 @@
 """What a vault's keys, secrets and certificates take in Python, and the inputs of their resources."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias
 
 import pulumi
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -61,6 +61,12 @@ def _flag_as_settings(given: object) -> object:
     return ({} if given else None) if isinstance(given, bool) else given
 
 
+if TYPE_CHECKING:
+    _GenerateField: TypeAlias = Generate | bool | None
+else:
+    _GenerateField = Annotated[Generate | None, BeforeValidator(_flag_as_settings)]
+
+
 class SecretArgs(SecretSpec, ObjectArgs):
     """A secret, with a `value` or generated."""
 
@@ -70,7 +76,7 @@ class SecretArgs(SecretSpec, ObjectArgs):
         default=None, repr=False
     )
     """It is kept in state, encrypted. Give this or `generate`."""
-    generate: Annotated[Generate | None, BeforeValidator(_flag_as_settings)] = None
+    generate: _GenerateField = None  # type: ignore[assignment]
     """A random value that never enters the state. True stands for `Generate()`."""
 
     @model_validator(mode="after")
@@ -83,19 +89,11 @@ class SecretArgs(SecretSpec, ObjectArgs):
             **super().inputs(),
             **_dates(self),
             "value": _secret(self.value),
-            "generate": GenerateInputs(**dict(self.generate)) if self.generate else None,
+            "generate": GenerateInputs(**dict(self.generate))
+            if isinstance(self.generate, Generate)
+            else None,
             "content_type": self.content_type,
         }
-
-
-if TYPE_CHECKING:
-
-    class SecretKeywords(SecretArgs):
-        """`generate` takes more than it holds, which one annotation cannot say."""
-
-        generate: Generate | bool | None = None  # type: ignore[assignment]
-else:
-    SecretKeywords = SecretArgs
 
 
 class CertificateArgs(CertificateSpec, ObjectArgs):

@@ -1,7 +1,7 @@
 """Keys, secrets and certificates through their whole life, checked with Microsoft's SDK."""
 
 import pytest
-from azure.core.exceptions import ResourceNotFoundError
+from azure.core.exceptions import HttpResponseError, ResourceNotFoundError
 
 from keylatch.azure.vault.wire import VAULT_CERTIFICATE, VAULT_KEY, VAULT_SECRET
 from keylatch.core.errors import Refusal
@@ -19,6 +19,16 @@ EVERY_KIND = pytest.mark.parametrize(
 @pytest.fixture
 def shop(make_plugin):
     return Shop(make_plugin(object_delete=0.3, object_recover=0.3, certificate=0.3))
+
+
+@EVERY_KIND
+def test_a_write_waits_for_a_role_that_the_vault_does_not_honour_yet(make_plugin, kind, settings):
+    """The deployer gate probes only the first kind that `add_key` and its like bring."""
+    shop = Shop(make_plugin(vault_role=4))
+    with pytest.raises(HttpResponseError, match="ForbiddenByRbac"):
+        shop.latest(kind)
+
+    assert shop.declare(kind, settings).state.version
 
 
 @EVERY_KIND
