@@ -16,7 +16,10 @@ from tests.support.mocked_vault import ALICE, TEAM, consume, deploy_vault
 
 EMPTY = {"keys": {}, "secrets": {}, "certificates": {}}
 GENERATED = SecretArgs(generate=Generate())
-SUBNET = "/subscriptions/S/resourceGroups/Net/providers/Microsoft.Network/virtualNetworks/Hub/subnets/CI"
+SUBNET = (
+    "/subscriptions/00000000-0000-4000-8000-00000000000A/resourceGroups/Net"
+    "/providers/Microsoft.Network/virtualNetworks/Hub/subnets/CI"
+)
 
 
 def objects(stack):

@@ -87,11 +87,8 @@ def principal_of(grantee: Grantee) -> Principal:
     if isinstance(principal := getattr(grantee, "principal", None), Principal):
         return principal
     if isinstance(grantee, pulumi.CustomResource) and (object_id := _object_id(grantee)) is not None:
-        return (
-            known_identities()
-            .setdefault(grantee, Principal(grantee.pulumi_resource_name, object_id))
-            .principal
-        )
+        principal = Principal(grantee.pulumi_resource_name, object_id)
+        return known_identities().setdefault(grantee, principal).principal
     raise pulumi.RunError(
         f"A {type(grantee).__name__} has no identity, so it cannot be granted access. Pass a "
         "`ManagedIdentity`, an Azure resource that has an `identity`, or `Principal.of(object_id, type)`."

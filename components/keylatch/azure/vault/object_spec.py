@@ -48,11 +48,8 @@ class ObjectSpec(Entry):
     revision: str | int | None = None
     """Any change to this makes a new version. Default: only a change of content does."""
 
-    def name_in_vault(self, entry: str) -> str:
-        return self.name or self.first_name(entry)
-
     def fixed_name(self, entry: str) -> str:
-        return self.name_in_vault(entry)
+        return self.name or self.first_name(entry)
 
     def check(self, at: ValidationContext) -> None:
         if len(self.tags) > _MOST_TAGS:

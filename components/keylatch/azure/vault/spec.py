@@ -244,10 +244,10 @@ class VaultSpec(Entry):
             (at / "recover").refuse("Only a vault with a fixed name can be recovered. Add `name`.")
 
     def _check_certificate_names(self, at: ValidationContext) -> None:
-        taken = {held.name_in_vault(entry).lower(): entry for entry, held in self.certificates.items()}
+        taken = {held.fixed_name(entry).lower(): entry for entry, held in self.certificates.items()}
         for kind in (ObjectKind.KEY, ObjectKind.SECRET):
             for entry, held in self.objects(kind).items():
-                if certificate := taken.get(held.name_in_vault(entry).lower()):
+                if certificate := taken.get(held.fixed_name(entry).lower()):
                     (at / kind.value / entry).refuse(
                         f"The certificate {certificate!r} also occupies the {kind.noun} of its name. "
                         "Rename one of them."

@@ -162,7 +162,7 @@ class VaultChecks:
         self, entry: str, settings: VaultSettings, uri: str, kind: ObjectKind
     ) -> Iterator[Finding]:
         """The plugin recovers what is this stack's own, and refuses the rest."""
-        names = [held.name_in_vault(each) for each, held in settings.objects(kind).items() if not held.adopt]
+        names = [held.fixed_name(each) for each, held in settings.objects(kind).items() if not held.adopt]
 
         def others() -> list[str]:
             with OBJECTS[kind](self._subscription.azure.sign_in, uri) as objects:

@@ -46,10 +46,8 @@ def foreign_roles(azure: AzureSession, vault_id: str, declared: Sequence[Declare
         path, holder = each.scope[len(vault_id) :], each.principal_id.lower()
         if (path.lower(), holder, each.role_id.lower()) not in own:
             role, where = azure.authorization.title(each.definition_id), path.lstrip("/") or "the vault"
-            description, remove = (
-                f"{role} on {where} for {each.holder}",
-                partial(azure.authorization.remove, each),
-            )
+            description = f"{role} on {where} for {each.holder}"
+            remove = partial(azure.authorization.remove, each)
             foreign.append(Foreign(each.id.lower(), holder, description, remove, each.is_keylatchs))
     return foreign
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 from azure.core.exceptions import ResourceNotFoundError
 from azure.keyvault.certificates import CertificateClient
@@ -15,8 +15,6 @@ from keylatch.azure.client.connections import fresh_session
 from keylatch.azure.client.sign_in import CLIENT_OPTIONS, AzureSignIn
 from keylatch.core.errors import Failure
 from keylatch.core.references import ObjectKind
-
-_ClientMethod: TypeAlias = "staticmethod[..., Any]"
 
 
 def prepare_models(client_class: type) -> None:
@@ -67,12 +65,6 @@ class Objects:
 
     kind: ClassVar[ObjectKind]
     client_class: ClassVar[Any]
-    # The client's methods, which the SDKs name after their kind of object.
-    _list_versions: ClassVar[_ClientMethod]
-    _get_deleted: ClassVar[_ClientMethod]
-    _update: ClassVar[_ClientMethod]
-    _delete: ClassVar[_ClientMethod]
-    _recover: ClassVar[_ClientMethod]
 
     def __init_subclass__(cls) -> None:
         prepare_models(cls.client_class)
@@ -100,61 +92,49 @@ class Objects:
         Unlike a get, a list also works on what is disabled, and needs no right to a secret's value.
         """
         try:
-            return sorted(
-                map(Version.of, self._list_versions(self.client, name)), key=lambda each: each.created
-            )
+            listed = self._call("list_properties_of_{kind}_versions", name)
+            return sorted(map(Version.of, listed), key=lambda each: each.created)
         except ResourceNotFoundError:
             return []
 
     def deleted(self, name: str) -> Version | None:
         try:
-            return Version.of(self._get_deleted(self.client, name).properties)
+            return Version.of(self._call("get_deleted_{kind}", name).properties)
         except ResourceNotFoundError:
             return None
 
     def update(self, name: str, version: str, **properties: Any) -> None:
-        self._update(self.client, name, version, **properties)
+        self._call("update_{kind}_properties", name, version, **properties)
 
     def delete(self, name: str) -> None:
         """Starts a soft delete."""
-        self._delete(self.client, name)
+        self._call("begin_delete_{kind}", name)
 
     def recover(self, name: str) -> None:
         """Starts a recovery."""
-        self._recover(self.client, name)
+        self._call("begin_recover_deleted_{kind}", name)
+
+    def _call(self, method: str, *arguments: str, **keywords: Any) -> Any:
+        """The three SDKs have the same methods, each named after its kind of object."""
+        return getattr(self.client, method.format(kind=self.kind.noun))(*arguments, **keywords)
 
 
 class Keys(Objects):
     kind = ObjectKind.KEY
     client_class = KeyClient
     client: KeyClient
-    _list_versions = staticmethod(KeyClient.list_properties_of_key_versions)
-    _get_deleted = staticmethod(KeyClient.get_deleted_key)
-    _update = staticmethod(KeyClient.update_key_properties)
-    _delete = staticmethod(KeyClient.begin_delete_key)
-    _recover = staticmethod(KeyClient.begin_recover_deleted_key)
 
 
 class Secrets(Objects):
     kind = ObjectKind.SECRET
     client_class = SecretClient
     client: SecretClient
-    _list_versions = staticmethod(SecretClient.list_properties_of_secret_versions)
-    _get_deleted = staticmethod(SecretClient.get_deleted_secret)
-    _update = staticmethod(SecretClient.update_secret_properties)
-    _delete = staticmethod(SecretClient.begin_delete_secret)
-    _recover = staticmethod(SecretClient.begin_recover_deleted_secret)
 
 
 class Certificates(Objects):
     kind = ObjectKind.CERTIFICATE
     client_class = CertificateClient
     client: CertificateClient
-    _list_versions = staticmethod(CertificateClient.list_properties_of_certificate_versions)
-    _get_deleted = staticmethod(CertificateClient.get_deleted_certificate)
-    _update = staticmethod(CertificateClient.update_certificate_properties)
-    _delete = staticmethod(CertificateClient.begin_delete_certificate)
-    _recover = staticmethod(CertificateClient.begin_recover_deleted_certificate)
 
 
 OBJECTS: Mapping[ObjectKind, type[Objects]] = {each.kind: each for each in (Keys, Secrets, Certificates)}
