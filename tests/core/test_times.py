@@ -44,3 +44,7 @@ def test_any_text_is_refused_or_is_a_time_that_can_be_sent(text):
 def test_any_text_is_refused_or_is_a_finite_duration(text):
     with contextlib.suppress(Refusal):
         assert 0 <= parse_duration(text) < float("inf")
+
+
+def test_a_duration_is_read_as_go_reads_it():
+    assert [parse_duration(text) for text in ("900000ms", ".25h", "14m60s")] == [900] * 3

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from keylatch.core.errors import Refusal
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)"
+_SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)(ms|s|m|h)"
 DURATION = f"(?:{_SPAN})+"
 
 # An unquoted time arrives as Go prints it, with the zone twice: `2027-06-30 23:20:50.52 +0530 IST`.

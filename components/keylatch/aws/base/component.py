@@ -154,7 +154,7 @@ class AwsComponent(Component):
             fits = is_wanted and len(known) <= MAX_TAGS
             return {name: value for name, value in known.items() if fits or name != STACK_TAG}
 
-        return self._once_known(checked, dict(tags), with_stack_tag)
+        return self._once_known(checked, dict(tags), with_stack_tag, quotes_values=False)
 
     def plugin_options(self, *depends_on: pulumi.Resource) -> pulumi.ResourceOptions:
         """The options of a child that the plugin runs."""

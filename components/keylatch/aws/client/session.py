@@ -5,7 +5,6 @@ hashicorp/aws-sdk-go-base. Left alone, boto3 could be another identity in anothe
 """
 
 import os
-import re
 import threading
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -27,6 +26,7 @@ from botocore.exceptions import NoCredentialsError
 from keylatch.aws.client.wire import AssumedRole, AwsSelectors, RoleSession, WebIdentity
 from keylatch.core.arns import Arn, partition_of
 from keylatch.core.errors import Failure
+from keylatch.core.times import parse_duration
 from keylatch.provider import debug
 
 if TYPE_CHECKING:
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from mypy_boto3_kms import KMSClient
     from mypy_boto3_ses import SESClient
     from mypy_boto3_sns import SNSClient
-
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
 class AwsSession:
@@ -197,10 +195,9 @@ def _log_request(**event: Any) -> None:
 
 
 def _session_arguments(role: RoleSession, **more: object) -> dict[str, Any]:
-    parts = re.findall(r"([\d.]+)([hms])", role.duration or "")
     arguments = {
         "RoleSessionName": role.session_name,
-        "DurationSeconds": round(sum(float(amount) * _SECONDS[unit] for amount, unit in parts)),
+        "DurationSeconds": role.duration and round(parse_duration(role.duration)),
         "Policy": role.policy,
         "PolicyArns": [{"arn": arn} for arn in role.policy_arns],
         **more,
