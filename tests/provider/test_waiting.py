@@ -133,3 +133,8 @@ def test_an_interruption_ends_a_pause_at_once():
 def test_settings_come_from_the_current_environment(monkeypatch):
     monkeypatch.setenv("PULUMI_CONFIG", '{"timeout": "1h", "settle": "500ms", "prove": "true"}')
     assert Timing.from_environment() == Timing(timeout=3600, settle=0.5, prove=True)
+
+
+def test_an_empty_setting_keeps_its_default(monkeypatch):
+    monkeypatch.setenv("PULUMI_CONFIG", '{"keylatch:timeout": "", "keylatch:prove": ""}')
+    assert Timing.from_environment() == Timing()

@@ -27,6 +27,6 @@ class Timing:
         durations = {
             name: parse_duration(given[name])
             for name in ("timeout", "settle", "interval", "window")
-            if name in given
+            if given.get(name)
         }
         return cls(**durations, prove=given.get("prove", "").lower() == "true", from_first_miss=False)
