@@ -1,16 +1,16 @@
 """What every Keylatch component has in common."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import ClassVar
 
 import pulumi
 
 from keylatch.core import sdk_internals
 from keylatch.core.consent import holders
-from keylatch.core.errors import Refusal
 from keylatch.core.per_stack import stack_defaults
 from keylatch.core.providers import KeylatchProvider
+from keylatch.core.resources import refusing
 from keylatch.core.review import current_review
 from keylatch.core.spelling import in_python
 from keylatch.core.state import Deployed
@@ -74,13 +74,9 @@ class Component(pulumi.ComponentResource):
         """The error that the engine prints without a traceback."""
         return pulumi.RunError(self.spelled(message))
 
-    @contextmanager
-    def refusing(self, subject: str = "") -> Iterator[None]:
+    def refusing(self, subject: str = "") -> AbstractContextManager[None]:
         """Turns a `Refusal` from the block into that error."""
-        try:
-            yield
-        except Refusal as refusal:
-            raise self.refusal(f"{subject}: {refusal}" if subject else str(refusal)) from None
+        return refusing(subject, self.spelled)
 
     def child_options(
         self,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from keylatch.core import names
+from keylatch.core.engine_formats import config_value
 from keylatch.core.errors import Refusal
 from keylatch.core.facts import feature_facts
 
@@ -36,10 +37,7 @@ def holders() -> dict[str, Holder]:
 
 def consented_paths(text: str | None) -> list[str]:
     """From the setting as the engine hands it over."""
-    try:
-        paths = json.loads(text or "[]")
-    except (ValueError, RecursionError):
-        paths = None
+    paths = config_value(text or "[]")
     if not (isinstance(paths, list) and all(isinstance(each, str) for each in paths)):
         raise Refusal(f"{names.shown(text)} is not a list of paths. Write it like [kmsKeys/orders].")
     for path in paths:

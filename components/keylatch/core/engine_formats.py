@@ -1,5 +1,6 @@
-"""How Pulumi's engine writes URNs, unknown values and secrets."""
+"""How Pulumi's engine writes URNs, unknown values, secrets and config values."""
 
+import json
 from typing import Any, NamedTuple
 
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
@@ -14,6 +15,14 @@ def wrap_secret(value: Any) -> dict[str, Any]:
 
 def is_wrapped_secret(value: Any) -> bool:
     return isinstance(value, dict) and value.get(_SIGNATURE) == _SECRET
+
+
+def config_value(text: str) -> Any:
+    """The engine hands over mappings and lists as JSON, and text as it is."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 class Urn(NamedTuple):

@@ -23,7 +23,9 @@ from keylatch.core.times import parse_time
 
 
 @dataclass(frozen=True)
-class _Named:
+class Named:
+    """For `Annotated[str, Named(rule)]`: checks the name, and gives editors its pattern."""
+
     rule: names.NameRule
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
@@ -31,11 +33,6 @@ class _Named:
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         return handler(schema) | name_schema(self.rule)
-
-
-def named(rule: names.NameRule) -> _Named:
-    """For `Annotated[str, named(rule)]`."""
-    return _Named(rule)
 
 
 def name_schema(rule: names.NameRule) -> dict[str, str]:
@@ -75,8 +72,8 @@ class SecretKey(str):
         return cls(text)
 
 
-EntryName = Annotated[str, named(names.ENTRY)]
-Guid = Annotated[str, named(names.GUID), AfterValidator(str.lower)]
+EntryName = Annotated[str, Named(names.ENTRY)]
+Guid = Annotated[str, Named(names.GUID), AfterValidator(str.lower)]
 
 Time = Annotated[
     datetime,

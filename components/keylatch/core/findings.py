@@ -53,7 +53,3 @@ def dotted(path: KeyPath) -> str:
         return f".{part}" if part.isprintable() and len(part) <= 300 else f"[{shown(part)}]"
 
     return "".join(map(step, path)).removeprefix(".")
-
-
-def is_within(path: KeyPath, outer: KeyPath) -> bool:
-    return path[: len(outer)] == outer

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import pulumi
 from pydantic.alias_generators import to_camel
@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 class PluginResource(pulumi.CustomResource):
     """`opts.provider` must be a `KeylatchProvider`: the default provider knows no cloud."""
+
+    can_be_protected: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -35,6 +37,7 @@ class PluginResource(pulumi.CustomResource):
         secret = pulumi.ResourceOptions(
             additional_secret_outputs=[to_camel(field) for field in resource_type.secret_outputs]
         )
+        opts = opts if self.can_be_protected else unprotected(opts)
         super().__init__(resource_type.token, name, properties, opts.merge(secret))
         for field in map(to_camel, outputs):
             vars(self)[field] = unknown_if_skipped(self, vars(self)[field])
@@ -44,17 +47,9 @@ class PluginResource(pulumi.CustomResource):
 
 
 class Gate(PluginResource):
+    can_be_protected = False
     evidence: pulumi.Output[Evidence]
     detail: pulumi.Output[str]
-
-    def __init__(
-        self,
-        resource_type: ResourceType[Any, Any],
-        name: str,
-        inputs: Mapping[str, Any],
-        opts: pulumi.ResourceOptions,
-    ) -> None:
-        super().__init__(resource_type, name, inputs, unprotected(opts))
 
 
 def unprotected(opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
@@ -106,12 +101,12 @@ def look_up(
 
 
 @contextmanager
-def refusing(subject: str = "") -> Iterator[None]:
+def refusing(subject: str = "", spelled: Callable[[str], str] = str) -> Iterator[None]:
     """Shows a `Refusal` as its message alone. The engine prints any other exception with a traceback."""
     try:
         yield
     except Refusal as refusal:
-        raise pulumi.RunError(f"{subject}: {refusal}" if subject else str(refusal)) from None
+        raise pulumi.RunError(spelled(f"{subject}: {refusal}" if subject else str(refusal))) from None
 
 
 def known_in_preview(

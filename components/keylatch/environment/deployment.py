@@ -17,8 +17,10 @@ from keylatch.stack.section import Sections
 
 def deploy() -> Environment:
     """Builds the current stack. A program's own resources can then use the result's components."""
+    values, secret_keys = sdk_internals.whole_config()
+    config = Config(project=pulumi.get_project(), folder=Path.cwd(), values=values, secret_keys=secret_keys)
     with refusing():
-        loaded = load_stack(_current_config())
+        loaded = load_stack(config)
     for warning in loaded.warnings:
         pulumi.warn(str(warning))
 
@@ -33,8 +35,3 @@ def deploy() -> Environment:
         if outputs := section.outputs():
             pulumi.export(section.key.key, outputs)
     return Environment(sections)
-
-
-def _current_config() -> Config:
-    values, secret_keys = sdk_internals.whole_config()
-    return Config(project=pulumi.get_project(), folder=Path.cwd(), values=values, secret_keys=secret_keys)

@@ -20,7 +20,7 @@ def diff(request: proto.DiffRequest, operation: Operation) -> proto.DiffResponse
     # A refresh asks for a diff too, also of what is about to be deleted.
     if operation.urn in operation.sessions.declared:
         operation.sessions.latest[operation.urn] = change
-    in_sync = decode(request.olds).get("holds", True)
+    in_sync = change.state.get("holds", True)
     if in_sync and not change.changed:
         return proto.DiffResponse(changes=proto.DiffResponse.DIFF_NONE)
     replaces = _handler(operation).replacements(change) if change.changed else []
@@ -89,9 +89,8 @@ def _handler(operation: Operation) -> Handler[Any, Any]:
 
 
 def _stored(handler: Handler[Any, Any], inputs: Struct, state: Struct) -> tuple[Any, State]:
-    return handler.type.inputs.model_validate(decode(inputs)), handler.type.state.model_validate(
-        decode(state)
-    )
+    kind = handler.type
+    return kind.inputs.model_validate(decode(inputs)), kind.state.model_validate(decode(state))
 
 
 def _encoded(handler: Handler[Any, Any], state: State) -> Struct:

@@ -15,13 +15,14 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from keylatch.core import names
+from keylatch.core.arns import ACCOUNT_ID
 from keylatch.core.azure_clouds import CLOUDS
 from keylatch.core.consent import ALLOW_DELETE
 from keylatch.core.fields import name_schema
 from keylatch.core.spec import Entry, Model
 from keylatch.core.times import DURATION
 from keylatch.stack.model import Settings, stack_model
-from keylatch.stack.providers import ACCOUNT_ID, DURATIONS, FLAGS
+from keylatch.stack.providers import DURATIONS, FLAGS
 
 _ENCRYPTED = {
     "title": "encrypted",
@@ -30,6 +31,7 @@ _ENCRYPTED = {
     "required": ["secure"],
     "additionalProperties": False,
 }
+_ACCOUNT = {"type": "string", "pattern": f"^{ACCOUNT_ID.pattern}$"}
 _PROVIDER_KEYS: dict[str, JsonSchemaValue] = {
     "azure-native:location": {
         "description": "Where Azure resources go, like `eastus2`. Default: `ARM_LOCATION`.",
@@ -49,7 +51,7 @@ _PROVIDER_KEYS: dict[str, JsonSchemaValue] = {
     },
     "aws:allowedAccountIds": {
         "description": "Account ids, in quotes. Required with `protect`. Default: any account.",
-        "anyOf": [{"type": "array", "items": {"type": "string", "pattern": f"^{ACCOUNT_ID}$"}}, _ENCRYPTED],
+        "anyOf": [{"type": "array", "items": _ACCOUNT}, _ENCRYPTED],
     },
     **{
         f"keylatch:{name}": {

@@ -1,11 +1,11 @@
 """From a stack's configuration to a Stack, or to one report of all its mistakes."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from keylatch.core import catalog, names
+from keylatch.core.engine_formats import config_value
 from keylatch.core.fields import SecretKey
 from keylatch.core.findings import Finding, StackRefusal
 from keylatch.core.spec import Entry, check_within, walk
@@ -83,7 +83,7 @@ def _sections(config: Config, report: Report) -> dict[str, Any]:
             )
             mistake: Finding | None = Finding((section,), message)
         elif text := config.values.get(key):
-            sections[section] = _decoded(text)
+            sections[section] = config_value(text)
             mistake = _first_unreadable(section, sections[section])
         else:
             continue
@@ -102,13 +102,6 @@ def _first_unreadable(section: str, content: object) -> Finding | None:
         if any(isinstance(each, str) and _INVALID_CHARACTER.search(each) for each in (path[-1], value)):
             return Finding(path, "This contains a NUL character or half a surrogate pair. Remove it.")
     return None
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _check_secret_key(key: str, at: StackContext) -> None:
@@ -142,7 +135,7 @@ def _check_other_keys(root: StackContext, secret_keys: set[str]) -> None:
             continue
         elif names.nearest(name, _SECTIONS, 0.8) or name.partition(".")[0] in _SECTIONS:
             (root / key).refuse(f"There is no such section. {names.choices(name, _SECTIONS)}")
-        elif isinstance(_decoded(config.values[key] or ""), dict):
+        elif isinstance(config_value(config.values[key] or ""), dict):
             (root / key).warn(
                 f"This is not a section, so Keylatch ignores it. {names.choices(name, _SECTIONS)}"
             )

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _DEPLOYS = "keylatch.environment"
+_NEVER_DEPLOY = {*sys.stdlib_module_names, "pulumi", "pulumi_aws", "pulumi_azure_native"}
 _IMPORTS_AT_RUN_TIME = {"__import__", "import_module", "exec", "exec_module", "run_module", "run_path"}
 
 
@@ -49,12 +50,7 @@ def _imports(file: Path) -> Iterator[str]:
 
 def _sources(package: str, search: list[Path]) -> list[Path]:
     own = PathFinder.find_spec(package, [str(search[0])])
-    is_known = package in sys.stdlib_module_names or package in (
-        "pulumi",
-        "pulumi_aws",
-        "pulumi_azure_native",
-    )
-    if is_known and not (own and own.origin):
+    if package in _NEVER_DEPLOY and not (own and own.origin):
         return []
     spec = PathFinder.find_spec(package, list(map(str, search))) or find_spec(package)
     if spec is None:

@@ -1,14 +1,14 @@
 """Checks the providers' config keys: each cloud's region and account, and the plugin's settings."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from keylatch.core import names
-from keylatch.core.arns import region_name
+from keylatch.core.arns import ACCOUNT_ID, region_name
 from keylatch.core.azure_clouds import cloud_named, location_name
 from keylatch.core.consent import ALLOW_DELETE, consented_paths, lingering_consent
+from keylatch.core.engine_formats import config_value
 from keylatch.core.errors import Refusal
 from keylatch.core.spec import walk
 from keylatch.core.times import parse_duration
@@ -26,7 +26,6 @@ FLAGS = {
 }
 
 _SETTINGS = [*DURATIONS, *FLAGS, ALLOW_DELETE.removeprefix("keylatch:")]
-ACCOUNT_ID = "[0-9]{12}"
 
 
 @dataclass(frozen=True)
@@ -73,14 +72,11 @@ def _subscription(text: str) -> None:
 
 
 def _accounts(text: str) -> None:
-    try:
-        accounts = json.loads(text)
-    except (ValueError, RecursionError):
-        accounts = None
+    accounts = config_value(text)
     if not (
         isinstance(accounts, list)
         and accounts
-        and all(isinstance(each, str) and re.fullmatch(ACCOUNT_ID, each) for each in accounts)
+        and all(isinstance(each, str) and ACCOUNT_ID.fullmatch(each) for each in accounts)
     ):
         raise Refusal(
             f'{names.shown(text)} is not a list of account ids. Write it like ["111122223333"]: '

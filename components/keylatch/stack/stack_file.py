@@ -100,13 +100,15 @@ class ProjectFile:
         is_partial = bool(document.content.get("environment"))
         own = self.keyed(document.content.get("config"), stack_file)
         written = self._defaults(own, is_partial) | own
-        secret_keys = frozenset(key for key, value in written.items() if _holds_a_secret(value))
+        encrypted = [each for key, value in written.items() for each in _ciphertexts(value, (key,))]
+        secret_keys = frozenset(str(path[0]) for path, _ in encrypted)
         values: dict[str, str | None] = {key: _text(value) for key, value in written.items()}
         for key in secret_keys:
             values[key] = _text(_decrypted(written[key], partial(decrypt, key))) if decrypt else None
         outside = [key for key in document.content if key not in TOP_LEVEL_KEYS]
         misplaced = [key for key in outside if ":" in key or names.nearest(key, TOP_LEVEL_KEYS, 0.8)]
-        reserved = [path for key, value in written.items() for path in _mistaken_for_encrypted(value, (key,))]
+        reserved = [path for path, text in encrypted if not _CIPHERTEXT.fullmatch(text)]
+        sets_nothing = not (written or is_partial) and self.has_sections
         return Config(
             project=self.name,
             folder=self.path.parent,
@@ -118,11 +120,7 @@ class ProjectFile:
             plain_secure_keys=tuple(Finding(path, _RESERVED) for path in reserved),
             file_warnings=(
                 *document.warnings,
-                *(
-                    ()
-                    if written or is_partial or not self.has_sections
-                    else [Finding((stack_file.name,), _EMPTY)]
-                ),
+                *([Finding((stack_file.name,), _EMPTY)] if sets_nothing else []),
                 *(_ignored(key, stack_file) for key in outside if key not in misplaced),
             ),
         )
@@ -159,7 +157,7 @@ class ProjectFile:
                 declared = {"value": declared}
             if declared.keys() - _DECLARATION_KEYS:
                 raise Refusal(f"In {self.path.name}, Pulumi takes a mapping for {key} only under `value:`.")
-            if declared.get("secret") and key in own and not _holds_a_secret(own[key]):
+            if declared.get("secret") and key in own and not any(_ciphertexts(own[key])):
                 raise Refusal(
                     f"{self.path.name} says that {key} is secret. Run: pulumi config set --secret {key}"
                 )
@@ -183,19 +181,13 @@ def _is_encrypted(value: dict[str, Any]) -> bool:
     return value.keys() == {"secure"} and isinstance(value["secure"], str)
 
 
-def _mistaken_for_encrypted(value: object, path: KeyPath) -> Iterator[KeyPath]:
+def _ciphertexts(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Whatever in `value` the engine takes for encrypted, with its path."""
     if isinstance(value, dict) and _is_encrypted(value):
-        if not _CIPHERTEXT.fullmatch(value["secure"]):
-            yield (*path, "secure")
+        yield (*path, "secure"), value["secure"]
     elif isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _mistaken_for_encrypted(inner, (*path, key))
-
-
-def _holds_a_secret(value: object) -> bool:
-    if isinstance(value, dict):
-        return _is_encrypted(value) or any(map(_holds_a_secret, value.values()))
-    return isinstance(value, list) and any(map(_holds_a_secret, value))
+            yield from _ciphertexts(inner, (*path, key))
 
 
 def _decrypted(value: object, decrypt: Callable[[str], str]) -> object:

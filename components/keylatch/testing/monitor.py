@@ -8,16 +8,18 @@ import pulumi
 from google.protobuf import empty_pb2
 from pulumi.runtime import mocks
 from pulumi.runtime.proto import engine_pb2, provider_pb2, resource_pb2
+from pydantic import ValidationError
 
 from keylatch.core.engine_formats import Urn
 from keylatch.core.mocks.call import Call, CloudError, Mock, MockedCloud, Values, table
 from keylatch.core.mocks.resource import Resource
 from keylatch.core.mocks.values import UNKNOWN, decode, encode, is_known, merged
-from keylatch.testing import plugin_types
+from keylatch.core.wire import GateState, resource_types
 
 STACK = "pulumi:pulumi:Stack"
 _READ_BACK = "pulumi:pulumi:getResource"
 _STACK_REFERENCE = "pulumi:pulumi:StackReference"
+_PASSED = {"evidence": "recorded", "detail": "Mocked: nothing was probed.", "seconds": 0, "probes": 0}
 
 
 class Log(mocks.MockEngine):
@@ -171,7 +173,7 @@ class Monitor(mocks.MockMonitor):
         tokens = (f"{resource.type.partition(':')[0]}:*", resource.type)
         found = (*filter(None, map(table("RESOURCES").get, tokens)), self._given_outputs)
         try:
-            made = plugin_types.completed(call, reduce(merged, (mock(call) for mock in found)))
+            made = _as_the_plugin_would(call, reduce(merged, (mock(call) for mock in found)))
         except CloudError as error:
             raise pulumi.RunError(f"{resource}: {error}") from None
         resource.outputs = merged(resource.inputs, made)
@@ -194,6 +196,20 @@ class Monitor(mocks.MockMonitor):
 
     def _provider(self, request: Any) -> Resource | None:
         return self.registered.get(request.provider.rpartition("::")[0])
+
+
+def _as_the_plugin_would(call: Call, outputs: Values) -> Values:
+    """Checks a plugin resource's inputs and fills in defaults by its wire type, so a gate needs no mock."""
+    resource_type = resource_types().get(call.token)
+    if resource_type is None:
+        return outputs
+    defaults = _PASSED if issubclass(resource_type.state, GateState) else {}
+    try:
+        resource_type.inputs.model_validate(call.inputs)
+        state = resource_type.state.model_validate({**defaults, **call.inputs, **outputs})
+    except ValidationError as error:
+        raise CloudError(str(error)) from None
+    return {**outputs, **state.to_wire()}
 
 
 def _outputs_in_preview(resource: Resource) -> dict[str, Any]:

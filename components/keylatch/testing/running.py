@@ -21,9 +21,10 @@ from keylatch.core.mocks.values import UNKNOWN as UNKNOWN
 from keylatch.core.resources import refusing
 from keylatch.core.review import MOCKED_STATE
 from keylatch.core.state import State
+from keylatch.stack.config import Config
 from keylatch.testing.deployment import Deployment
 from keylatch.testing.monitor import Log, Monitor
-from keylatch.testing.program_config import ProgramConfig, program_config
+from keylatch.testing.program_config import program_config
 
 T = TypeVar("T")
 Program = Callable[[], object]
@@ -58,15 +59,18 @@ def deploy(
         program = source
     else:
         stack_file = root / source
+        stack = stack or stack_file.stem.removeprefix("Pulumi.")
     with refusing():
-        given = program_config(root, stack_file, overrides, secrets or {}, stack)
-    monitor = Monitor(given.values, existing or {}, outputs or {}, after.resources() if after else [])
+        given = program_config(root, stack_file, overrides, secrets or {})
+    values = {key: value or "" for key, value in given.values.items()}
+    monitor = Monitor(values, existing or {}, outputs or {}, after.resources() if after else [])
     log = Log()
     # The engine starts a program in its project's folder.
     with contextlib.chdir(given.folder):
         context = contextvars.copy_context()
         context.run(MOCKED_STATE.set, after.as_state() if after else State())
-        context.run(_run, program or _whole_stack, given, monitor, log, preview)
+        context.run(pulumi.runtime.set_all_config, values, sorted(given.secret_keys))
+        context.run(_run, program or _whole_stack, given, stack or "test", monitor, log, preview)
     if errors := [text for severity, text in log.messages if severity == engine_pb2.ERROR]:
         raise pulumi.RunError("\n".join(errors))
     return Deployment(list(monitor.registered.values()), monitor.calls, log.messages, preview=preview)
@@ -78,19 +82,18 @@ def _whole_stack() -> None:
     deploy_environment()
 
 
-def _run(program: Program, given: ProgramConfig, monitor: Monitor, log: Log, preview: bool) -> None:
+def _run(program: Program, given: Config, stack: str, monitor: Monitor, log: Log, preview: bool) -> None:
     """The SDK keeps its settings in context variables, so they end with the caller's copy of the context."""
     settings.ROOT.set(None)
     settings.Settings(
         given.project,
-        given.stack,
+        stack,
         monitor,
         log,
         dry_run=preview,
         organization="organization",
         root_directory=str(given.folder),
     )
-    pulumi.runtime.set_all_config(given.values, given.secret_keys)
 
     async def main() -> None:
         result = program()

@@ -7,7 +7,7 @@ from keylatch.azure.access.needs import VaultNeed
 from keylatch.azure.base.spec import check_azure_tags
 from keylatch.azure.roles import Intent
 from keylatch.core import names
-from keylatch.core.fields import Ref, named
+from keylatch.core.fields import Named, Ref
 from keylatch.core.findings import KeyPath
 from keylatch.core.references import Local, Reference
 from keylatch.core.spec import Entry, Items, OrOutput, Tags
@@ -20,7 +20,7 @@ class IdentitySpec(Entry):
 
     cloud = "azure"
 
-    name: OrOutput[Annotated[str, named(names.IDENTITY)]] | None = None
+    name: OrOutput[Annotated[str, Named(names.IDENTITY)]] | None = None
     """Its name in Azure. Default: the entry's name and a random suffix."""
     tags: Tags = {}
     """Added to the stack's tags."""

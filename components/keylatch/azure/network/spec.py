@@ -12,7 +12,7 @@ from keylatch.azure.base.spec import check_azure_tags
 from keylatch.azure.network.needs import SubnetNeed, all_subnet_needs
 from keylatch.azure.network.security_rules import SecurityRule, stored_rules
 from keylatch.core.cidrs import address_space_problems, subnet_problems
-from keylatch.core.fields import Address, AddressRange, arm_id_of, named, one_or_many
+from keylatch.core.fields import Address, AddressRange, Named, arm_id_of, one_or_many
 from keylatch.core.findings import NoSuchEntry
 from keylatch.core.names import NameRule
 from keylatch.core.references import SUBNET_TYPE, ArmId, Local, Reference
@@ -38,9 +38,9 @@ class SubnetSpec(Entry):
 
     address_prefix: AddressRange = Field(kw_only=False)
     """Its range, like `10.1.4.0/24`. Azure reserves five of the addresses."""
-    delegation: Annotated[str, named(_DELEGATION)] | None = None
+    delegation: Annotated[str, Named(_DELEGATION)] | None = None
     """For a service outside Keylatch, like `Microsoft.Web/serverFarms`. Default: what its use needs."""
-    service_endpoints: Items[Annotated[str, named(_ENDPOINT)]] = ()
+    service_endpoints: Items[Annotated[str, Named(_ENDPOINT)]] = ()
     """Added to those that its use needs, like `Microsoft.Sql`."""
     nat_gateway: bool | None = None
     """Whether its egress goes through the network's NAT gateway. Default: if its use needs egress."""

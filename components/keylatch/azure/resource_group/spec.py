@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from keylatch.core import names
-from keylatch.core.fields import named
+from keylatch.core.fields import Named
 from keylatch.core.references import RESOURCE_GROUP_TYPE, ArmId
 from keylatch.core.spec import OrOutput, Spec
 from keylatch.core.validation import ValidationContext
@@ -21,7 +21,7 @@ def _name_or_id(text: str) -> str:
 class ResourceGroupSpec(Spec):
     """The resource group that holds the stack's Azure resources."""
 
-    name: OrOutput[Annotated[str, named(names.RESOURCE_GROUP)]] | None = None
+    name: OrOutput[Annotated[str, Named(names.RESOURCE_GROUP)]] | None = None
     """Its name in Azure. Default: the project and the stack, or the component's name, and a suffix."""
     existing: OrOutput[Annotated[str, AfterValidator(_name_or_id)]] | None = None
     """The name or ARM id of a group to use, which is never changed or deleted. Default: one is made."""

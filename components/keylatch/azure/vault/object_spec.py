@@ -19,7 +19,7 @@ from keylatch.azure.vault.encryption_keys import (
 )
 from keylatch.core import names
 from keylatch.core.errors import Refusal
-from keylatch.core.fields import SecretKey, Time, named
+from keylatch.core.fields import Named, SecretKey, Time
 from keylatch.core.references import ObjectKind
 from keylatch.core.spec import Entry, Items, OrOutput, Spec, Tags
 from keylatch.core.times import format_time
@@ -35,7 +35,7 @@ _LONGEST_COMMON_NAME = 64
 class ObjectSpec(Entry):
     kind: ClassVar[ObjectKind]
 
-    name: Annotated[str, named(names.VAULT_OBJECT)] | None = None
+    name: Annotated[str, Named(names.VAULT_OBJECT)] | None = None
     """Its name in the vault. Default: `renamedFrom`, or else the entry's name."""
     adopt: bool = False
     """Takes over an object of this name that the stack did not make, which is otherwise refused."""
@@ -235,7 +235,7 @@ class SecretSettings(SecretSpec, Settings):
 class SelfSigned(Spec):
     """A certificate that Key Vault issues itself."""
 
-    dns_names: Items[Annotated[str, named(names.DNS_NAME)]] = ()
+    dns_names: Items[Annotated[str, Named(names.DNS_NAME)]] = ()
     """The hosts that a self-signed certificate is for. It needs these or a `subject`."""
     subject: str | None = None
     """A distinguished name, like `CN=app.example.com`. Default: the first of `dnsNames`."""

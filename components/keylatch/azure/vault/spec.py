@@ -22,7 +22,7 @@ from keylatch.azure.vault.object_spec import (
 from keylatch.core import names
 from keylatch.core.cidrs import public_rule
 from keylatch.core.errors import Refusal
-from keylatch.core.fields import Ref, named
+from keylatch.core.fields import Named, Ref
 from keylatch.core.findings import KeyPath
 from keylatch.core.references import ArmId, ObjectKind, Reference
 from keylatch.core.spec import ByName, Entry, Items, OrOutput, Spec, Tags
@@ -136,7 +136,7 @@ class VaultSpec(Entry):
 
     cloud = "azure"
 
-    name: Annotated[str, named(names.VAULT)] | None = None
+    name: Annotated[str, Named(names.VAULT)] | None = None
     """Its name in Azure, unique worldwide. Default: the entry's name (up to 16 characters) and a suffix."""
     recover: bool = False
     """Recovers a soft-deleted vault called `name`, with what it held."""
