@@ -6,6 +6,7 @@ import pulumi
 import pytest
 
 from keylatch import azure
+from keylatch.environment import deploy as deploy_environment
 from keylatch.testing import deploy
 from tests.support.stack_files import PLACES
 
@@ -180,3 +181,17 @@ def test_the_stacks_tag_is_added_to_a_deployed_group_without_a_restart():
     stack = in_a_group(worker)
     assert 'tags["keylatch-stack"]' in stack.resource(kind="ContainerGroup").ignore_changes
     stack.resource("worker/tags").assert_inputs(tags={"keylatch-stack": "platform/test"})
+
+
+@pytest.mark.parametrize(("protect", "is_protected"), [(None, True), (False, False)])
+def test_the_files_protection_covers_the_encryption_of_a_group_that_python_adds(protect, is_protected):
+    def program():
+        env = deploy_environment()
+        key, opts = env.vaults["app"].add_key("containers"), pulumi.ResourceOptions(protect=protect)
+        worker(env.resource_group, encryption_key=key, opts=opts)
+
+    subscription = {"azure-native:subscriptionId": "22222222-2222-4222-8222-222222222222"}
+    stack = deploy(program, config={**PLACES, **subscription, "vaults": {"app": {}}, "protect": True})
+    assert stack.resource(kind="UserAssignedIdentity").protect == is_protected
+    assert stack.resource("*/encryption-user/*", "RoleAssignment").protect == is_protected
+    assert not stack.resource(kind="ContainerGroup").protect

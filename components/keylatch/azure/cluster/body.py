@@ -9,9 +9,7 @@ from typing import Any
 import pulumi
 
 from keylatch.azure.access.grants import RoleGrant
-from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.resources import Region, region_of
-from keylatch.azure.base.wire import ById
+from keylatch.azure.base.resources import Region, find_by_id, region_of
 from keylatch.azure.cluster import rules
 from keylatch.azure.cluster.args import KubernetesClusterArgs
 from keylatch.azure.cluster.facts import CLUSTER
@@ -21,7 +19,6 @@ from keylatch.azure.cluster.wire import FIND_CLUSTER, FoundCluster
 from keylatch.azure.identity.component import ManagedIdentity, own_identity
 from keylatch.azure.vault.base import grant_encryption
 from keylatch.core.component import Component
-from keylatch.core.resources import look_up
 from keylatch.rules.subnet_uses import CLUSTER_NODES
 
 ADD_ON = "azureKeyvaultSecretsProvider"
@@ -44,7 +41,7 @@ class ClusterParts:
         self.deployed = owner.deployed_child(f"{name}-", CLUSTER)
         self.running = FoundCluster()
         if self.deployed:
-            self.running = look_up(FIND_CLUSTER, ById(id=self.deployed.id), azure_plugin(owner))
+            self.running = find_by_id(owner, FIND_CLUSTER, self.deployed.id)
         if args.version and self.running.version and not args.allow_replace:
             with owner.refusing(self._subject):
                 rules.check_upgrade(self.running.version, args.version)

@@ -8,7 +8,7 @@ Builds, in this order:
 """
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
 
@@ -18,6 +18,7 @@ from pulumi_azure_native import containerservice
 from keylatch.azure.access.grants import RoleGrant
 from keylatch.azure.access.principal import Principal, principal_of
 from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import lasting_outputs
 from keylatch.azure.cluster.args import KubernetesClusterArgs, VaultMount, WorkloadArgs
 from keylatch.azure.cluster.body import ADD_ON, ClusterParts
 from keylatch.azure.cluster.managed_cluster import arm_cluster
@@ -32,7 +33,7 @@ from keylatch.azure.resource_group.component import group_and_name
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.references import ArmId
-from keylatch.core.resources import PluginResource, known_in_preview, unprotected
+from keylatch.core.resources import PluginResource, unprotected
 
 # `kube-audit` is left out: it repeats `kube-audit-admin` with every read added, at many times the cost.
 _LOG_CATEGORIES = (
@@ -144,16 +145,7 @@ class KubernetesCluster(Component):
 
     def _read_outputs(self) -> None:
         cluster = self.cluster
-
-        def ask(cluster_id: str) -> pulumi.Output[containerservice.GetManagedClusterResult]:
-            group, name = group_and_name(cluster_id)
-            return containerservice.get_managed_cluster_output(
-                resource_group_name=group, resource_name=name, opts=pulumi.InvokeOutputOptions(parent=self)
-            )
-
-        def lasting(read: Callable[[Any], Any]) -> pulumi.Output[Any]:
-            return known_in_preview(cluster, read(cluster), lambda cluster_id: read(ask(cluster_id)))
-
+        lasting = lasting_outputs(self, cluster, containerservice.get_managed_cluster_output, "resource_name")
         self.id, self.name = cluster.id, cluster.id.apply(lambda cluster_id: group_and_name(cluster_id)[1])
         self.sign_in = self.id.apply(self._sign_in_command)
         self.node_resource_group = lasting(lambda found: found.node_resource_group)

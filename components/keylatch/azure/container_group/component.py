@@ -29,6 +29,7 @@ from keylatch.azure.vault.former_keys import keep_until_moved
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.ownership import digest
+from keylatch.core.per_stack import stack_defaults
 from keylatch.core.resources import Gate, PluginResource, unprotected, with_dependencies
 from keylatch.core.sdk_internals import UntypedIdentity
 from keylatch.rules.subnet_uses import CONTAINER_GROUPS
@@ -83,8 +84,9 @@ class ContainerGroup(Component):
         self._subject = f"The container group {self.entry}"
         self._by = f"the container group {self.entry}"
         self._deployed_group = self.deployed_child(f"{name}-", CONTAINER_GROUP)
+        by_stack = stack_defaults().protect and (opts is None or opts.protect is None)
         self._protects_encryption = args.encryption_key is not None and (
-            args.protect_encryption or self.is_protected
+            args.protect_encryption or self.is_protected or by_stack
         )
         self.identity = args.identity or (self._own_identity() if args.has_identity else None)
 

@@ -49,7 +49,6 @@ class ContainerGroupsSection(EntriesSection[ContainerGroupSettings, ContainerGro
             subnet=settings.subnet and section(NetworkSection).subnet(settings.subnet),
             encryption_key=key and self._vaults.object(key, ObjectKind.KEY),
             encryption_principal=principal and section(IdentitiesSection).identity(principal),
-            protect_encryption=self.stack.protect,
             identity=settings.identity and section(IdentitiesSection).managed(settings.identity),
             reads=[self._vaults.object(reference) for _, reference in settings.readable()],
             registry_logins={

@@ -5,14 +5,13 @@ from typing import Any, overload
 import pulumi
 from pulumi_azure_native import privatedns
 
-from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.wire import ById
+from keylatch.azure.base.resources import find_by_id
 from keylatch.azure.dns.spec import check_zone, zone_tags
 from keylatch.azure.dns.wire import FIND_DNS_ZONE
 from keylatch.azure.resource_group.component import PlacedArgs
 from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
-from keylatch.core.resources import look_up, with_dependencies
+from keylatch.core.resources import with_dependencies
 from keylatch.core.spec import ByName, OrOutput, Tags
 
 
@@ -94,6 +93,6 @@ class ExistingDnsZone(DnsZone):
 
     def __init__(self, name: str, zone_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("keylatch:azure:ExistingDnsZone", name, opts)
-        wanted = ById(id=plain_text(f"ExistingDnsZone {name!r}", zone_id))
-        self.id = pulumi.Output.from_input(look_up(FIND_DNS_ZONE, wanted, azure_plugin(self)).id)
+        zone_id = plain_text(f"ExistingDnsZone {name!r}", zone_id)
+        self.id = pulumi.Output.from_input(find_by_id(self, FIND_DNS_ZONE, zone_id).id)
         self.register_outputs({})

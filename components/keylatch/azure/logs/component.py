@@ -9,16 +9,13 @@ from typing import Any, overload
 import pulumi
 from pulumi_azure_native import operationalinsights
 
-from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.resources import shared_key
-from keylatch.azure.base.wire import ById
+from keylatch.azure.base.resources import find_by_id, lasting_outputs, shared_key
 from keylatch.azure.logs.facts import WORKSPACE
 from keylatch.azure.logs.spec import LogWorkspaceSpec
 from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY
-from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, placement_guard
 from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
-from keylatch.core.resources import known_in_preview, look_up
 
 _NO_QUOTA = -1
 
@@ -62,15 +59,8 @@ class LogWorkspace(Workspace):
         super().__init__("keylatch:azure:LogWorkspace", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
         group = args.resource_group
-        guard = placement_guard(
-            self,
-            group,
-            deployed_id=self.deployed_id(f"{name}-", WORKSPACE),
-            noun="log workspace",
-            contents="logs",
-            name=args.name,
-            allow_replace=args.allow_replace,
-        )
+        deployed_id = self.deployed_id(f"{name}-", WORKSPACE)
+        guard = placement_guard(self, args, deployed_id, noun="log workspace", contents="logs")
         self.workspace = operationalinsights.Workspace(
             f"{name}-",
             workspace_name=args.name,
@@ -85,16 +75,11 @@ class LogWorkspace(Workspace):
             opts=guard.options().merge(guard.new_one_first(args.name)),
         )
         self.id = self.workspace.id
-        self.customer_id = known_in_preview(
-            self.workspace, self.workspace.customer_id, self._ask_for_customer_id
+        lasting = lasting_outputs(
+            self, self.workspace, operationalinsights.get_workspace_output, "workspace_name"
         )
+        self.customer_id = lasting(lambda found: found.customer_id)
         self.register_outputs({"id": self.id, "customerId": self.customer_id})
-
-    def _ask_for_customer_id(self, workspace_id: str) -> pulumi.Output[str]:
-        group, name = group_and_name(workspace_id)
-        return operationalinsights.get_workspace_output(
-            resource_group_name=group, workspace_name=name, opts=pulumi.InvokeOutputOptions(parent=self)
-        ).customer_id
 
 
 class ExistingLogWorkspace(Workspace):
@@ -103,7 +88,7 @@ class ExistingLogWorkspace(Workspace):
     def __init__(self, name: str, workspace_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("keylatch:azure:ExistingLogWorkspace", name, opts)
         workspace_id = plain_text(f"ExistingLogWorkspace {name!r}", workspace_id)
-        found = look_up(FIND_WORKSPACE, ById(id=workspace_id), azure_plugin(self))
+        found = find_by_id(self, FIND_WORKSPACE, workspace_id)
         self.id = pulumi.Output.from_input(found.id)
         self.customer_id = pulumi.Output.from_input(found.customer_id)
         self._accepts_keys = found.accepts_keys

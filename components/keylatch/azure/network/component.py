@@ -14,15 +14,16 @@ from pulumi_azure_native import network
 from pydantic import InstanceOf
 
 from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import lasting_outputs
+from keylatch.azure.network.facts import NETWORK
 from keylatch.azure.network.security_rules import SecurityRule, stored_rules
 from keylatch.azure.network.spec import NetworkSpec, RouteTableId, SecurityGroupId, SubnetSpec
 from keylatch.azure.network.subnet import Subnet
-from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, placement_guard
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.guard import Guard
 from keylatch.core.names import choices
-from keylatch.core.resources import known_in_preview
 from keylatch.core.spec import ByName, Items, OrOutput
 from keylatch.core.validation import ValidationContext
 from keylatch.rules.subnet_uses import Occupant, SubnetUse, occupant_problems
@@ -76,14 +77,9 @@ class Network(Component):
         super().__init__("keylatch:azure:Network", resource_name, opts, renamed_from=args.renamed_from)
         self.args: NetworkArgs = args
         name, group = self.pulumi_resource_name, args.resource_group
+        deployed_id = self.deployed_id(f"{name}-", NETWORK)
         self.guard: Guard = placement_guard(
-            self,
-            group,
-            deployed_id=self.deployed_id(f"{name}-", "azure-native:network:VirtualNetwork"),
-            noun="network",
-            contents="subnets, and all that is in them,",
-            name=args.name,
-            allow_replace=args.allow_replace,
+            self, args, deployed_id, noun="network", contents="subnets, and all that is in them,"
         )
         # `subnets` is left out: any value would overwrite the subnets that are separate resources.
         self.virtual_network: network.VirtualNetwork = network.VirtualNetwork(
@@ -139,16 +135,10 @@ class Network(Component):
             # Azure fills this in once the gateway has the address, and a refresh takes that for drift.
             opts=self.child_options().merge(pulumi.ResourceOptions(ignore_changes=["natGateway"])),
         )
-
-        def ask_for_address(address_id: str) -> pulumi.Output[str | None]:
-            group_name, address_name = group_and_name(address_id)
-            return network.get_public_ip_address_output(
-                resource_group_name=group_name,
-                public_ip_address_name=address_name,
-                opts=pulumi.InvokeOutputOptions(parent=self),
-            ).ip_address
-
-        self.outbound_ip = known_in_preview(address, address.ip_address, ask_for_address)
+        lasting = lasting_outputs(
+            self, address, network.get_public_ip_address_output, "public_ip_address_name"
+        )
+        self.outbound_ip = lasting(lambda found: found.ip_address)
         return network.NatGateway(
             f"{name}-outbound-",
             resource_group_name=group.name,

@@ -9,14 +9,13 @@ import pulumi
 from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
 from keylatch.azure.access.principal import Grantee
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.wire import ById
+from keylatch.azure.base.resources import find_by_id
 from keylatch.azure.network.wire import FIND_SUBNET
 from keylatch.azure.roles import JOIN_SUBNET
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
 from keylatch.core.references import ArmId
-from keylatch.core.resources import look_up
 from keylatch.rules.subnet_uses import Occupant, Outbound, SubnetFacts, first_problem
 from keylatch.rules.subnet_uses import SubnetUse as SubnetUse  # `keylatch.azure` exports it from here.
 
@@ -100,7 +99,7 @@ class ExistingSubnet(Subnet):
     def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
         args = arguments(ExistingSubnetArgs, resource_name, args, keywords)
         super().__init__("keylatch:azure:ExistingSubnet", resource_name, opts)
-        found = look_up(FIND_SUBNET, ById(id=args.id), azure_plugin(self))
+        found = find_by_id(self, FIND_SUBNET, args.id)
         self._set_up(found.id, external_grants=args.external_grants)
         self.expected_id = found.id.lower()
         self.network_id = pulumi.Output.from_input(found.network_id)

@@ -24,7 +24,7 @@ from keylatch.azure.postgres.args import PostgresArgs
 from keylatch.azure.postgres.facts import DATABASE, SERVER
 from keylatch.azure.postgres.spec import DatabaseArgs, identity_name
 from keylatch.azure.postgres.wire import POSTGRES_PASSWORD, POSTGRES_PLAN, POSTGRES_READY_GATE
-from keylatch.azure.resource_group.component import placement
+from keylatch.azure.resource_group.component import placement_guard
 from keylatch.azure.vault.base import grant_encryption
 from keylatch.azure.vault.existing import ExistingVault
 from keylatch.azure.vault.former_keys import FormerKeys
@@ -79,21 +79,14 @@ class Postgres(Component):
             location=group.location,
         )
         identifying: Facts = {
-            **placement(group, args.name),
             "location": region.apply(lambda found: found.name),
             "subnet": Forecast(subnet_id.apply(str.lower), args.subnet.expected_id),
             "customerManagedKey": flag(args.encryption_key),
             "backups.geoRedundant": flag(args.geo_redundant_backups),
         }
-        guard = Guard(
-            self,
-            name,
-            deployed_id=self.deployed_id(name, SERVER),
-            subject=f"the server {self.entry}",
-            loss="Its databases and backups would not move to the new one.",
-            identifying=identifying,
-            allow_replace=args.allow_replace,
-            provider=self._plugin,
+        deployed_id = self.deployed_id(name, SERVER)
+        guard = placement_guard(
+            self, args, deployed_id, noun="server", contents="databases and backups", identifying=identifying
         )
 
         self._former_keys = FormerKeys(self, f"The server {self.entry}", guard, rules.FORMER_KEY_PERIOD)

@@ -10,16 +10,14 @@ from pulumi_azure_native import containerregistry
 
 from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
 from keylatch.azure.access.principal import Grantee, GranteeField
-from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.wire import ById
+from keylatch.azure.base.resources import find_by_id, lasting_outputs
 from keylatch.azure.registry.facts import REGISTRY
 from keylatch.azure.registry.spec import RegistrySpec
 from keylatch.azure.registry.wire import FIND_REGISTRY
-from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, placement_guard
 from keylatch.azure.roles import PULL_IMAGES, PUSH_IMAGES, READ_REPOSITORIES
 from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
-from keylatch.core.resources import known_in_preview, look_up
 from keylatch.core.spec import Items
 
 
@@ -58,15 +56,8 @@ class Registry(ImageRegistry):
         super().__init__("keylatch:azure:Registry", resource_name, opts, renamed_from=args.renamed_from)
         name = self.pulumi_resource_name
         group = args.resource_group
-        guard = placement_guard(
-            self,
-            group,
-            deployed_id=self.deployed_id(name, REGISTRY),
-            noun="registry",
-            contents="images",
-            name=args.name,
-            allow_replace=args.allow_replace,
-        )
+        deployed_id = self.deployed_id(name, REGISTRY)
+        guard = placement_guard(self, args, deployed_id, noun="registry", contents="images")
         self.registry = containerregistry.Registry(
             name,
             registry_name=args.name,
@@ -79,9 +70,8 @@ class Registry(ImageRegistry):
             opts=guard.options().merge(guard.new_one_first(args.name)),
         )
         self.id = self.registry.id
-        self.login_server = known_in_preview(
-            self.registry, self.registry.login_server, self._ask_for_login_server
-        )
+        lasting = lasting_outputs(self, self.registry, containerregistry.get_registry_output, "registry_name")
+        self.login_server = lasting(lambda found: found.login_server)
         self._grants = ScopeGrants(self, self.id)
         for puller in args.pullers:
             self.grant_pull(puller)
@@ -92,12 +82,6 @@ class Registry(ImageRegistry):
     def grant_push(self, identity: Grantee) -> Grant:
         """Allows pushing and pulling."""
         return self._grants.grant(identity, PUSH_IMAGES)
-
-    def _ask_for_login_server(self, registry_id: str) -> pulumi.Output[str]:
-        group, name = group_and_name(registry_id)
-        return containerregistry.get_registry_output(
-            resource_group_name=group, registry_name=name, opts=pulumi.InvokeOutputOptions(parent=self)
-        ).login_server
 
 
 class ExistingRegistryArgs(ExistingArgs):
@@ -117,7 +101,7 @@ class ExistingRegistry(ImageRegistry):
     def __init__(self, resource_name: str, args: object = None, opts: Any = None, **keywords: Any) -> None:
         args = arguments(ExistingRegistryArgs, resource_name, args, keywords)
         super().__init__("keylatch:azure:ExistingRegistry", resource_name, opts)
-        found = look_up(FIND_REGISTRY, ById(id=args.id), azure_plugin(self))
+        found = find_by_id(self, FIND_REGISTRY, args.id)
         self.id = pulumi.Output.from_input(found.id)
         self.login_server = pulumi.Output.from_input(found.login_server)
         self._grants = ScopeGrants(self, self.id, external=args.external_grants)

@@ -1,6 +1,6 @@
 """A resource group, created or existing, and the guard against moving a resource out of its group."""
 
-from typing import Any, overload
+from typing import Any, Protocol, overload
 
 import pulumi
 from pulumi_azure_native import resources
@@ -139,31 +139,41 @@ class ResourceGroup(Component):
         self.location = chosen.apply(location_name)
 
 
+class Placed(Protocol):
+    """The arguments that say where a resource goes, and whether an edit may replace it."""
+
+    @property
+    def resource_group(self) -> ResourceGroup: ...
+    @property
+    def name(self) -> str | None: ...
+    @property
+    def allow_replace(self) -> bool: ...
+
+
 def placement(group: ResourceGroup, name: str | None) -> Facts:
     return {"name": name or "", "location": group.location, "resourceGroup": group.id_fact}
 
 
 def placement_guard(
     owner: Component,
-    group: ResourceGroup,
-    *,
+    args: Placed,
     deployed_id: str | None,
+    *,
     noun: str,
     contents: str,
-    name: str | None,
-    allow_replace: bool,
+    identifying: Facts | None = None,
     permanent: Facts | None = None,
 ) -> Guard:
-    """Refuses another name, region or resource group, since each would create a new, empty resource."""
+    """Refuses another name, region, group or `identifying` fact: each would create a new, empty resource."""
     return Guard(
         owner,
         owner.pulumi_resource_name,
         deployed_id=deployed_id,
         subject=f"the {noun} {owner.entry}",
         loss=f"Its {contents} would not move to the new one.",
-        identifying=placement(group, name),
+        identifying={**placement(args.resource_group, args.name), **(identifying or {})},
         permanent=permanent,
-        allow_replace=allow_replace,
+        allow_replace=args.allow_replace,
         provider=azure_plugin(owner),
     )
 

@@ -9,16 +9,13 @@ import pulumi
 
 from keylatch.azure.access.grants import ExistingArgs, Grant, ScopeGrants
 from keylatch.azure.access.principal import Grantee
-from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.resources import shared_key
-from keylatch.azure.base.wire import ById
+from keylatch.azure.base.resources import find_by_id, shared_key
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.roles import READ_BLOBS, WRITE_BLOBS
 from keylatch.azure.storage.wire import FIND_FILE_SHARE, FIND_STORAGE_ACCOUNT, STORAGE_ACCOUNT_KEY
 from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.azure_clouds import location_name
 from keylatch.core.component import Component
-from keylatch.core.resources import look_up
 from keylatch.core.sdk_internals import value_of
 
 
@@ -127,7 +124,7 @@ class ExistingStorage(StorageAccount):
         args = arguments(ExistingStorageArgs, resource_name, args, keywords)
         super().__init__("keylatch:azure:ExistingStorage", resource_name, opts)
         self.args = args
-        self._found = found = look_up(FIND_STORAGE_ACCOUNT, ById(id=args.id), azure_plugin(self))
+        self._found = found = find_by_id(self, FIND_STORAGE_ACCOUNT, args.id)
         self.id = pulumi.Output.from_input(found.id)
         self.name = pulumi.Output.from_input(found.name)
         self.blob_endpoint = pulumi.Output.from_input(found.blob_endpoint)
@@ -138,7 +135,7 @@ class ExistingStorage(StorageAccount):
     def share(self, name: str) -> FileShare:
         name = plain_text(f"A share of {self.entry}", name, what="name")
         share_id = f"{self.args.id}/fileServices/default/shares/{name}"
-        protocol = look_up(FIND_FILE_SHARE, ById(id=share_id), azure_plugin(self)).protocol
+        protocol = find_by_id(self, FIND_FILE_SHARE, share_id).protocol
         if protocol != "SMB":
             raise self.refusal(
                 f"The share {share_id} uses {protocol}, and only SMB shares can be mounted. Use an SMB share."

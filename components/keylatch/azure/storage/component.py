@@ -14,8 +14,9 @@ import pulumi
 from pulumi_azure_native import storage
 
 from keylatch.azure.access.principal import GranteeField, Principal
+from keylatch.azure.base.resources import lasting_outputs
 from keylatch.azure.identity.component import ExistingIdentity, ManagedIdentity, own_identity
-from keylatch.azure.resource_group.component import PlacedArgs, group_and_name, placement_guard
+from keylatch.azure.resource_group.component import PlacedArgs, placement_guard
 from keylatch.azure.storage.account import BlobContainer, FileShare, StorageAccount
 from keylatch.azure.storage.facts import FILE_SHARE, STORAGE_ACCOUNT
 from keylatch.azure.storage.spec import (
@@ -32,7 +33,7 @@ from keylatch.azure.vault.former_keys import keep_until_moved
 from keylatch.core.arguments import added_entry, arguments, keywords_of
 from keylatch.core.guard_facts import flag
 from keylatch.core.names import choices
-from keylatch.core.resources import known_in_preview, unknown_if_skipped, with_dependencies
+from keylatch.core.resources import unknown_if_skipped, with_dependencies
 from keylatch.core.sdk_internals import UntypedIdentity
 from keylatch.core.spec import ByName, Items
 from keylatch.rules.subnet_uses import STORAGE_FIREWALL
@@ -77,12 +78,10 @@ class Storage(StorageAccount):
         self.args, self._accepts_keys, self._identity = args, args.accepts_keys, args.identity
         guard = placement_guard(
             self,
-            group,
-            deployed_id=self.deployed_id(name, STORAGE_ACCOUNT),
+            args,
+            self.deployed_id(name, STORAGE_ACCOUNT),
             noun="storage account",
             contents="files and blobs",
-            name=args.name,
-            allow_replace=args.allow_replace,
             # Azure changes this only by a migration that takes days, never by an update.
             permanent={"zoneRedundant": flag("Z" in args.redundancy)},
         )
@@ -109,14 +108,11 @@ class Storage(StorageAccount):
             .merge(pulumi.ResourceOptions(ignore_changes=["isHnsEnabled"])),
         )
         self.id, self.name = self.account.id, self.account.name
-        self.blob_endpoint = known_in_preview(
-            self.account,
-            unknown_if_skipped(self.account, self.account.primary_endpoints).blob,
-            lambda id_: self._look_up(id_).primary_endpoints.blob,
+        lasting = lasting_outputs(self, self.account, storage.get_storage_account_output, "account_name")
+        self.blob_endpoint = lasting(
+            lambda found: unknown_if_skipped(self.account, found.primary_endpoints).blob
         )
-        self._created = known_in_preview(
-            self.account, self.account.creation_time, lambda id_: self._look_up(id_).creation_time
-        )
+        self._created = lasting(lambda found: found.creation_time)
 
         retention = storage.DeleteRetentionPolicyArgs(enabled=True, days=args.soft_delete_days)
         self.blob_service = storage.BlobServiceProperties(
@@ -234,12 +230,6 @@ class Storage(StorageAccount):
             opts=self.child_options().merge(pulumi.ResourceOptions(ignore_changes=["shareName"])),
         )
         return FileShare(self, unknown_if_skipped(share, share.name))
-
-    def _look_up(self, account_id: str) -> pulumi.Output[storage.GetStorageAccountResult]:
-        group, name = group_and_name(account_id)
-        return storage.get_storage_account_output(
-            resource_group_name=group, account_name=name, opts=pulumi.InvokeOutputOptions(parent=self)
-        )
 
     def _pick(self, noun: str, name: str, held: Mapping[str, T]) -> T:
         if name not in held:

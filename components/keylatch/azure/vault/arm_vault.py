@@ -97,12 +97,10 @@ def network_settings(args: KeyVaultArgs) -> list[pulumi.Input[Any]]:
 def vault_guard(vault: Component, args: KeyVaultArgs) -> Guard:
     return placement_guard(
         vault,
-        args.resource_group,
-        deployed_id=vault.deployed_id(vault.pulumi_resource_name, VAULT),
+        args,
+        vault.deployed_id(vault.pulumi_resource_name, VAULT),
         noun="vault",
         contents="keys, secrets and certificates",
-        name=args.name,
-        allow_replace=args.allow_replace,
         permanent={
             "softDeleteRetentionDays": str(args.soft_delete_retention_days),
             "purgeProtection": "true" if args.purge_protection else "",

@@ -9,9 +9,8 @@ import pulumi
 from pulumi_azure_native import network
 
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.base.resources import region_of
+from keylatch.azure.base.resources import find_by_id, region_of
 from keylatch.azure.base.updates import update_is_due
-from keylatch.azure.base.wire import ById
 from keylatch.azure.network.subnet import Subnet
 from keylatch.azure.resource_group.component import PlacedArgs, placement
 from keylatch.azure.vpn.facts import GATEWAY
@@ -21,7 +20,6 @@ from keylatch.core.arguments import arguments, keywords_of
 from keylatch.core.component import Component
 from keylatch.core.guard import Forecast, Guard
 from keylatch.core.references import ArmId
-from keylatch.core.resources import look_up
 from keylatch.core.state import Deployed
 from keylatch.rules.subnet_uses import VPN_GATEWAY
 
@@ -144,7 +142,7 @@ class VpnGateway(Component):
 
     def _generation_to_keep(self, args: VpnGatewayArgs, deployed: Deployed | None) -> str | None:
         """The running gateway's generation. None if there is no gateway, or if this size needs a new one."""
-        running = deployed and look_up(FIND_VPN_GATEWAY, ById(id=deployed.id), azure_plugin(self))
+        running = deployed and find_by_id(self, FIND_VPN_GATEWAY, deployed.id)
         if not (running and running.generation):
             return None
         if can_resize(running.generation, running.sku, args.sku):
