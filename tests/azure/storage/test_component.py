@@ -203,7 +203,10 @@ def test_an_added_container_is_renamed_in_one_step_and_not_removed_without_conse
         (lambda account: [account.add_container("other") for _ in range(2)], "already one with this name"),
         (lambda account: account.container("blobs").grant_read(account), "data has no identity"),
         (lambda account: ExistingStorage("other", id=account.id), "cannot be an Output"),
-        (lambda account: ExistingStorage("other", id=ACCOUNT).share(account.name), "its name as plain text"),
+        (
+            lambda account: ExistingStorage("other", id=ACCOUNT).share(account.name),
+            "Its name is needed while",
+        ),
     ],
 )
 def test_what_cannot_be_added_or_looked_up_is_refused(use, words):
