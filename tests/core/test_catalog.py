@@ -5,6 +5,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import get_args
 
 import pytest
 from pydantic.alias_generators import to_snake
@@ -14,19 +15,13 @@ from keylatch.azure.client.arm import VAULTS_API
 from keylatch.azure.vault.facts import ACCESS_POLICY
 from keylatch.core import catalog
 from keylatch.core.facts import Facts, Tagged, Untagged, arm_type_of, described_types, feature_facts
-from keylatch.core.wire import FunctionType, ResourceType, gate_tokens, resource_types
+from keylatch.core.wire import function_types, gate_tokens, resource_types
 from keylatch.provider.handler import implementation
 from keylatch.stack.model import SectionKey
 from keylatch.stack.section import Section
 from keylatch_sandbox.standins.azure_native import services, table
 
 each_feature = pytest.mark.parametrize("feature", catalog.features(), ids=catalog.FEATURES)
-
-
-def wire_types(features):
-    modules = catalog.load(*(feature.wire for feature in features))
-    found = (each for module in modules for each in vars(module).values())
-    return {each.token: each for each in found if isinstance(each, ResourceType | FunctionType)}
 
 
 def test_every_folder_with_a_feature_is_in_the_table():
@@ -46,9 +41,14 @@ def test_every_entry_of_a_feature_resolves(feature):
 
 
 def test_every_wire_type_has_a_handler_and_every_handler_a_wire_type():
-    types = wire_types(catalog.features())
-    assert {token: implementation(token).type for token in types} == types
-    assert {token for feature in catalog.features() for token in feature.handlers} <= types.keys()
+    inputs = {token: each.inputs for token, each in resource_types().items()}
+    inputs |= {token: each.arguments for token, each in function_types().items()}
+    for token, model in inputs.items():
+        bases = (
+            base for each in implementation(token).__mro__ for base in vars(each).get("__orig_bases__", ())
+        )
+        assert model in {argument for base in bases for argument in get_args(base)}, token
+    assert {token for feature in catalog.features() for token in feature.handlers} <= inputs.keys()
 
 
 def test_the_summary_has_words_for_every_gate():

@@ -13,7 +13,6 @@ WAYS_INTO_A_CLOSED_VAULT = (
     "Add the address that `pulumi up` runs from to `firewall.allowIps`, or run it inside the network and "
     "set `privateEndpoint.runsInside: true`."
 )
-
 NO_CERTIFICATES_THROUGH_ARM = (
     "This vault is closed to whoever deploys, and ARM writes only keys and secrets, not certificates. "
     + WAYS_INTO_A_CLOSED_VAULT
@@ -185,11 +184,9 @@ ADMINISTER_VAULT = _access(
     f"keys/create/action {_SET_SECRET} certificates/create/action",
     PRESETS["administrator"],
 )
-
 MANAGE_SECRETS = _access(
     "may-write", SECRETS_OFFICER, None, f"{_GET_SECRET} {_SET_SECRET}", PRESETS["secretsOfficer"]
 )
-
 READ_SECRETS = _access("may-read", SECRETS_USER, None, _GET_SECRET, PRESETS["secretsUser"])
 
 
@@ -275,31 +272,26 @@ JOIN_SUBNET = RoleUse(
     "may-join",
     actions=(f"{_SUBNETS}/read", f"{_SUBNETS}/join/action"),
 )
-
 READ_BLOBS = RoleUse(
     Role("blob-reader", "Storage Blob Data Reader", "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1"),
     "may-read",
     data_actions=(f"{_BLOBS}/read",),
 )
-
 WRITE_BLOBS = RoleUse(
     Role("blob-contributor", "Storage Blob Data Contributor", "ba92f5b4-2d11-453d-a403-e96b0029c9fe"),
     "may-write",
     data_actions=(f"{_BLOBS}/read", f"{_BLOBS}/write", f"{_BLOBS}/delete"),
 )
-
 PULL_IMAGES = RoleUse(
     Role("pull", "AcrPull", "7f951dda-4ed3-4680-a7ca-43fe172d538d"),
     "may-pull",
     actions=(f"{_REGISTRIES}/pull/read",),
 )
-
 PUSH_IMAGES = RoleUse(
     Role("push", "AcrPush", "8311e382-0749-4cb8-b61a-304f252e45ec"),
     "may-push",
     actions=(f"{_REGISTRIES}/pull/read", f"{_REGISTRIES}/push/write"),
 )
-
 # A registry with repository permissions (ABAC) does not honour AcrPull.
 READ_REPOSITORIES = RoleUse(
     Role("repository-reader", "Container Registry Repository Reader", "b93aa761-3e63-49ed-ac28-beffa264f7ac"),

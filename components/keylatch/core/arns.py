@@ -52,7 +52,6 @@ UNIQUE_ID = re.compile(r"A(IDA|ROA)[A-Z0-9]{12,}(:.*)?")
 _IDENTITY = re.compile(
     r"arn:(?P<partition>[a-z-]+):iam::[0-9]{12}:(root|(role|user)/([!-)+->@-~]+/)?[\w+=,.@-]{1,64})", re.ASCII
 )
-
 _KEY = re.compile(
     r"arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|mrk-[0-9a-f]{32})"
 )

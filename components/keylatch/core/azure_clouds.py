@@ -20,12 +20,12 @@ class AzureCloud:
     postgres_suffix: str
     token_issuer: str
     """What a VPN gateway expects Entra's tokens to come from, before the tenant's id."""
-    vpn_audience: str
-    """The Azure VPN Client application that Microsoft registers, which needs no consent."""
     exchange_audience: str
     """What a pipeline's OIDC token must be issued for."""
     vault_private_zone: str
     """From "Azure Private Endpoint private DNS zone values"."""
+    vpn_audience: str = "c632b3df-fb67-4d84-bdcf-b95ad541b5c8"
+    """The Azure VPN Client application that Microsoft registers, which needs no consent."""
 
 
 PUBLIC = AzureCloud(
@@ -39,7 +39,6 @@ PUBLIC = AzureCloud(
     registry_suffix="azurecr.io",
     postgres_suffix="postgres.database.azure.com",
     token_issuer="https://sts.windows.net",
-    vpn_audience="c632b3df-fb67-4d84-bdcf-b95ad541b5c8",
     exchange_audience="api://AzureADTokenExchange",
     vault_private_zone="privatelink.vaultcore.azure.net",
 )
@@ -54,7 +53,6 @@ US_GOVERNMENT = AzureCloud(
     registry_suffix="azurecr.us",
     postgres_suffix="postgres.database.usgovcloudapi.net",
     token_issuer="https://sts.windows.net",
-    vpn_audience="c632b3df-fb67-4d84-bdcf-b95ad541b5c8",
     exchange_audience="api://AzureADTokenExchangeUSGov",
     vault_private_zone="privatelink.vaultcore.usgovcloudapi.net",
 )
@@ -69,7 +67,6 @@ CHINA = AzureCloud(
     registry_suffix="azurecr.cn",
     postgres_suffix="postgres.database.chinacloudapi.cn",
     token_issuer="https://sts.chinacloudapi.cn",
-    vpn_audience="c632b3df-fb67-4d84-bdcf-b95ad541b5c8",
     exchange_audience="api://AzureADTokenExchangeChina",
     vault_private_zone="privatelink.vaultcore.azure.cn",
 )

@@ -80,7 +80,6 @@ Time = Annotated[
     BeforeValidator(_time),
     WithJsonSchema({"type": "string", "title": "time"}),
 ]
-
 Ref = Annotated[
     Reference,
     PlainValidator(parse_reference),

@@ -27,7 +27,6 @@ _ARM_ID = re.compile(
     r"(?:/providers/(?P<namespace>[\w.]+)(?P<rest>(?:/[\w.-]+/[\w().-]+)+))?/?",
     re.IGNORECASE,
 )
-
 _OBJECT_URL = re.compile(
     r"https://(?P<vault>[a-z0-9-]{3,24})\.(?P<suffix>[a-z.]+)(?::443)?"
     rf"/(?P<kind>{'|'.join(ObjectKind)})/(?P<name>{names.VAULT_OBJECT.pattern})"

@@ -140,12 +140,19 @@ class HistoryOutputs(Properties):
     deletions: list[Deletion] = Field(default_factory=list)
 
 
+def _declared(kind: type[Any]) -> dict[str, Any]:
+    """Every feature's types of that kind, by token."""
+    modules = catalog.load(*(feature.wire for feature in catalog.features()))
+    return {each.token: each for one in modules for each in vars(one).values() if isinstance(each, kind)}
+
+
 @cache
 def resource_types() -> dict[str, ResourceType[Any, Any]]:
-    """Every feature's, by token."""
-    modules = catalog.load(*(feature.wire for feature in catalog.features()))
-    found = (each for module in modules for each in vars(module).values() if isinstance(each, ResourceType))
-    return {each.token: each for each in (GUARD, *found)}
+    return {GUARD.token: GUARD, **_declared(ResourceType)}
+
+
+def function_types() -> dict[str, FunctionType[Any, Any]]:
+    return _declared(FunctionType)
 
 
 def gate_tokens() -> set[str]:

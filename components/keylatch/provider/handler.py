@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from keylatch.core import catalog
 from keylatch.core.engine_formats import Urn
@@ -17,12 +17,14 @@ from keylatch.core.errors import Failure
 from keylatch.core.wire import (
     GUARD,
     Evidence,
-    FunctionType,
     GateState,
+    GuardInputs,
     InputsT,
     ResourceType,
     ResultT,
+    State,
     StateT,
+    resource_types,
 )
 from keylatch.provider.values import Change
 from keylatch.provider.waiting import NotYet, Probe, Ready, Waiter
@@ -31,7 +33,6 @@ T = TypeVar("T")
 
 # The SDKs have circular imports, so threads that import them at once can get half-initialised modules.
 _importing = threading.Lock()
-_OWN_HANDLERS = {GUARD.token: "keylatch.provider.guard:GuardHandler"}
 
 
 @dataclass
@@ -97,7 +98,9 @@ class Worker:
 class Handler(Worker, ABC, Generic[InputsT, StateT]):
     """A resource type's implementation. Its feature's `handlers` table lists it under its token."""
 
-    type: ClassVar[ResourceType[Any, Any]]
+    @property
+    def type(self) -> ResourceType[Any, Any]:
+        return resource_types()[Urn.parse(self.operation.urn).type]
 
     @abstractmethod
     def create(self, inputs: InputsT) -> StateT:
@@ -172,16 +175,23 @@ class GateHandler(Handler[InputsT, GateState]):
 class Function(Worker, ABC, Generic[InputsT, ResultT]):
     """A look-up. Its feature's `handlers` table lists it under its token."""
 
-    type: ClassVar[FunctionType[Any, Any]]
-
     @abstractmethod
     def call(self, arguments: InputsT) -> ResultT: ...
 
 
+class GuardHandler(Handler[GuardInputs, State]):
+    """Only stores a guard's facts. The program judges them, since it must do so before the first write."""
+
+    def create(self, inputs: GuardInputs) -> State:
+        return State()
+
+
 def implementation(token: str) -> Any:
     """Imports a type's class on first use, so that no run pays for a cloud's SDK that it does not need."""
+    if token == GUARD.token:
+        return GuardHandler
     with _importing:
-        tables = (_OWN_HANDLERS, *(feature.handlers for feature in catalog.features()))
-        if location := next((table[token] for table in tables if token in table), None):
-            return resolve_name(location)
+        for feature in catalog.features():
+            if token in feature.handlers:
+                return resolve_name(feature.handlers[token])
     raise Failure(f"This version of Keylatch has no {token}. Upgrade it.")

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from keylatch.core.engine_formats import Urn
 from keylatch.core.errors import Failure
-from keylatch.core.wire import State, gate_tokens
+from keylatch.core.wire import State, function_types, gate_tokens
 from keylatch.provider.handler import Function, Handler, Operation, implementation
 from keylatch.provider.values import UNKNOWN, Change, decode, encode
 from keylatch.provider.waiting import Interrupted
@@ -77,7 +77,7 @@ def delete(request: proto.DeleteRequest, operation: Operation) -> Empty:
 
 def invoke(request: proto.InvokeRequest, operation: Operation) -> proto.InvokeResponse:
     function: Function[Any, Any] = implementation(request.tok)(operation)
-    result = function.call(function.type.arguments.model_validate(decode(request.args)))
+    result = function.call(function_types()[request.tok].arguments.model_validate(decode(request.args)))
     response = proto.InvokeResponse()
     getattr(response, "return").update(result.to_wire())
     return response

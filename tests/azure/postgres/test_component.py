@@ -271,9 +271,8 @@ def test_a_size_and_a_parameter_may_be_outputs_and_the_size_is_still_checked():
 
 def test_two_administrators_that_are_both_unnamed_outputs_are_refused_with_the_fix():
     def use(vault, web):
-        in_python(administrators={"a": web.principal_id, "b": pulumi.Output.from_input(DBAS["id"])})(
-            vault, web
-        )
+        ids = {"a": web.principal_id.apply(str), "b": pulumi.Output.from_input(DBAS["id"])}
+        in_python(administrators=ids)(vault, web)
 
     with pytest.raises(pulumi.RunError, match=re.escape("Pass `Principal(name, id)`")):
         deploy_vault(use)

@@ -25,13 +25,11 @@ from keylatch.core.spec import SECRET_REFUSED, Tags
 
 T = TypeVar("T")
 _FORWARDED = [name for name in AwsSelectors.model_fields if name not in ("account", "region")]
-
 _CREDENTIALS = {
     "access_key": "AWS_ACCESS_KEY_ID",
     "secret_key": "AWS_SECRET_ACCESS_KEY",
     "token": "AWS_SESSION_TOKEN",
 }
-
 _STRUCTURED = {
     "assume_role_with_web_identity",
     "assume_roles",

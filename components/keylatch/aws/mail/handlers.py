@@ -14,7 +14,7 @@ from keylatch.aws.client import errors
 from keylatch.aws.client.worker import AwsWorker
 from keylatch.aws.kms.access import SES
 from keylatch.aws.kms.rules import SYMMETRIC
-from keylatch.aws.mail.wire import MAIL_DOMAIN_PREFLIGHT, MAIL_GATE, MailDomainInputs, MailInputs
+from keylatch.aws.mail.wire import MailDomainInputs, MailInputs
 from keylatch.core.errors import Refusal
 from keylatch.core.wire import GateState, State
 from keylatch.provider.handler import GateHandler, Handler, Observation
@@ -23,8 +23,6 @@ from keylatch.provider.waiting import NotYet, Ready
 
 
 class MailDomainPreflight(AwsWorker, Handler[MailDomainInputs, State]):
-    type = MAIL_DOMAIN_PREFLIGHT
-
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
         if (state is None or change.touches("account", "region")) and is_known(dict(change.after)):
             self.create(MailDomainInputs.model_validate(change.after))
@@ -50,8 +48,6 @@ class MailDomainPreflight(AwsWorker, Handler[MailDomainInputs, State]):
 
 
 class MailGate(AwsWorker, GateHandler[MailInputs]):
-    type = MAIL_GATE
-
     def goal(self, inputs: MailInputs) -> str:
         return "SES to publish to the encrypted topic"
 

@@ -6,9 +6,6 @@ from typing import TypeVar
 
 from keylatch.azure.access.canary import Canary, NoProof
 from keylatch.azure.access.wire import (
-    ACCESS_POLICY_GATE,
-    AUTHORIZATION_GATE,
-    FIND_GRANT,
     ROLE_GATE,
     AccessPolicyGateInputs,
     AuthorizationGateInputs,
@@ -60,8 +57,6 @@ class GrantGate(AzureWorker, GateHandler[GrantT]):
 
 
 class RoleGate(GrantGate[RoleGateInputs]):
-    type = ROLE_GATE
-
     def goal(self, inputs: RoleGateInputs) -> str:
         return f"{inputs.principal_name} to hold {inputs.role} on {inputs.scope.rpartition('/')[2]}"
 
@@ -100,7 +95,6 @@ def _how_to_grant(inputs: RoleGateInputs) -> str:
 
 
 class AccessPolicyGate(GrantGate[AccessPolicyGateInputs]):
-    type = ACCESS_POLICY_GATE
     _first_seen: float | None = None
 
     def goal(self, inputs: AccessPolicyGateInputs) -> str:
@@ -124,8 +118,6 @@ class AccessPolicyGate(GrantGate[AccessPolicyGateInputs]):
 
 
 class FindGrant(AzureWorker, Function[FindGrantArguments, FoundGrant]):
-    type = FIND_GRANT
-
     def call(self, arguments: FindGrantArguments) -> FoundGrant:
         return FoundGrant(exists=self.attempt("the vault's grants", lambda: self._exists(arguments)))
 
@@ -148,8 +140,6 @@ _ADMINISTER = [Operation(name, is_data_action=True) for name in ADMINISTER_VAULT
 
 class AuthorizationGate(AzureWorker, GateHandler[AuthorizationGateInputs]):
     """The vault itself cannot be asked, since it ignores the new grants until it has switched."""
-
-    type = AUTHORIZATION_GATE
 
     def goal(self, inputs: AuthorizationGateInputs) -> str:
         return f"the deployers' new grants on {inputs.vault_id.rpartition('/')[2]}, ahead of its switch"

@@ -1,6 +1,6 @@
 """Looks up a region among the subscription's."""
 
-from keylatch.azure.base.wire import FIND_REGION, FindRegionArguments, FoundRegion
+from keylatch.azure.base.wire import FindRegionArguments, FoundRegion
 from keylatch.azure.client.arm import RESOURCES_API
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.core import names
@@ -9,8 +9,6 @@ from keylatch.provider.handler import Function
 
 
 class FindRegion(AzureWorker, Function[FindRegionArguments, FoundRegion]):
-    type = FIND_REGION
-
     def call(self, arguments: FindRegionArguments) -> FoundRegion:
         sign_in, name = self.azure.sign_in, arguments.location
         path = f"/subscriptions/{sign_in.subscription_id}/locations"

@@ -34,7 +34,6 @@ class AzureSession:
 
 
 _WRONG_TENANT_OR_SUBSCRIPTION = {"InvalidAuthenticationTokenTenant", "SubscriptionNotFound"}
-
 # A conflict with a parallel write, or a malformed reply, clears in seconds. One that lasts has another cause.
 _PATIENCE = 120.0
 

@@ -8,8 +8,6 @@ from keylatch.azure.client.arm import Json
 from keylatch.azure.client.errors import one_line
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.container_group.wire import (
-    CONTAINER_GROUP_TAGS,
-    RUNNING_GATE,
     TagsInputs,
     TagsState,
     WrittenGroup,
@@ -23,8 +21,6 @@ CONTAINER_GROUPS_API = "2023-05-01"
 
 
 class ContainerGroupTags(AzureWorker, Handler[TagsInputs, TagsState]):
-    type = CONTAINER_GROUP_TAGS
-
     def create(self, inputs: TagsInputs) -> TagsState:
         self.attempt("the tags to be set", lambda: self._set(inputs, ()))
         return TagsState()
@@ -86,8 +82,6 @@ _EVENTS_SHOWN = 3
 
 class ContainersRunningGate(AzureWorker, GateHandler[WrittenGroup]):
     """Passes when each container runs or has exited with 0. Azure reports success even in a crash loop."""
-
-    type = RUNNING_GATE
 
     def __init__(self, operation: Operation) -> None:
         super().__init__(operation)

@@ -8,15 +8,14 @@ from pulumi_azure_native import managedidentity
 
 from keylatch.azure.access.grants import Grantable
 from keylatch.azure.access.principal import Principal, known_identities
-from keylatch.azure.base.provider import azure_plugin
+from keylatch.azure.base.resources import find_by_id, lasting_outputs
 from keylatch.azure.identity.facts import IDENTITY
 from keylatch.azure.identity.spec import IdentitySpec
-from keylatch.azure.identity.wire import FIND_IDENTITY, FindIdentityArguments
-from keylatch.azure.resource_group.component import PlacedArgs, ResourceGroup, group_and_name
+from keylatch.azure.identity.wire import FIND_IDENTITY
+from keylatch.azure.resource_group.component import PlacedArgs, ResourceGroup
 from keylatch.azure.roles import Intent
 from keylatch.core.arguments import arguments, keywords_of, plain_text
 from keylatch.core.component import Component
-from keylatch.core.resources import known_in_preview, look_up
 from keylatch.core.spec import Items, Tags
 
 
@@ -78,22 +77,11 @@ class ManagedIdentity(Component):
             tags=args.tags,
             opts=self.child_options().merge(order),
         )
-
-        def ask(identity_id: str) -> pulumi.Output[managedidentity.GetUserAssignedIdentityResult]:
-            group, own_name = group_and_name(identity_id)
-            return managedidentity.get_user_assigned_identity_output(
-                resource_group_name=group,
-                resource_name=own_name,
-                opts=pulumi.InvokeOutputOptions(parent=self),
-            )
-
+        get = managedidentity.get_user_assigned_identity_output
+        lasting = lasting_outputs(self, self.identity, get, "resource_name")
         self.id, self.name = self.identity.id, self.identity.name
-        self.principal_id = known_in_preview(
-            self.identity, self.identity.principal_id, lambda id_: ask(id_).principal_id
-        )
-        self.client_id = known_in_preview(
-            self.identity, self.identity.client_id, lambda id_: ask(id_).client_id
-        )
+        self.principal_id = lasting(lambda found: found.principal_id)
+        self.client_id = lasting(lambda found: found.client_id)
         self.principal = Principal(
             args.known_as or name,
             self.principal_id,
@@ -123,7 +111,7 @@ class ExistingIdentity(Component):
     def __init__(self, name: str, identity_id: str, opts: pulumi.ResourceOptions | None = None) -> None:
         identity_id = plain_text(f"ExistingIdentity {name!r}", identity_id)
         super().__init__("keylatch:azure:ExistingIdentity", name, opts)
-        found = look_up(FIND_IDENTITY, FindIdentityArguments(id=identity_id), azure_plugin(self))
+        found = find_by_id(self, FIND_IDENTITY, identity_id)
         self.id: pulumi.Output[str] = pulumi.Output.from_input(found.id)
         self.principal_id: pulumi.Output[str] = pulumi.Output.from_input(found.principal_id)
         self.client_id: pulumi.Output[str] = pulumi.Output.from_input(found.client_id)

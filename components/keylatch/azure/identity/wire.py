@@ -1,10 +1,7 @@
 """The look-up of a managed identity that another team owns."""
 
+from keylatch.azure.base.wire import ById
 from keylatch.core.wire import FunctionType, Properties
-
-
-class FindIdentityArguments(Properties):
-    id: str
 
 
 class FoundIdentity(Properties):
@@ -13,4 +10,4 @@ class FoundIdentity(Properties):
     client_id: str
 
 
-FIND_IDENTITY = FunctionType("keylatch:azure:findIdentity", FindIdentityArguments, FoundIdentity)
+FIND_IDENTITY = FunctionType("keylatch:azure:findIdentity", ById, FoundIdentity)

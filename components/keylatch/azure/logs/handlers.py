@@ -2,15 +2,13 @@
 
 from keylatch.azure.base.wire import ById, SharedKeyInputs, SharedKeyState
 from keylatch.azure.client.worker import ArmLookUp, AzureWorker
-from keylatch.azure.logs.wire import FIND_WORKSPACE, WORKSPACE_KEY, FoundWorkspace
+from keylatch.azure.logs.wire import FoundWorkspace
 from keylatch.provider.handler import Function, Handler
 
 _API = "2023-09-01"
 
 
 class FindWorkspace(ArmLookUp, Function[ById, FoundWorkspace]):
-    type = FIND_WORKSPACE
-
     def call(self, arguments: ById) -> FoundWorkspace:
         found = self.existing("log workspace", arguments.id, _API, collection="workspaces")
         properties = found["properties"]
@@ -22,8 +20,6 @@ class FindWorkspace(ArmLookUp, Function[ById, FoundWorkspace]):
 
 
 class WorkspaceKey(AzureWorker, Handler[SharedKeyInputs, SharedKeyState]):
-    type = WORKSPACE_KEY
-
     def create(self, inputs: SharedKeyInputs) -> SharedKeyState:
         keys = self.attempt(
             "the workspace's key",

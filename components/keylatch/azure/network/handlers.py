@@ -3,15 +3,13 @@
 from keylatch.azure.base.wire import ById
 from keylatch.azure.client.arm import Json
 from keylatch.azure.client.worker import NETWORK_API, ArmLookUp
-from keylatch.azure.network.wire import FIND_SUBNET, FoundSubnet
+from keylatch.azure.network.wire import FoundSubnet
 from keylatch.core.references import ArmId
 from keylatch.provider.handler import Function
 from keylatch.rules.subnet_uses import Outbound
 
 
 class FindSubnet(ArmLookUp, Function[ById, FoundSubnet]):
-    type = FIND_SUBNET
-
     def call(self, arguments: ById) -> FoundSubnet:
         found = self.existing("subnet", arguments.id, NETWORK_API, collection="subnets")
         network_id = str(ArmId.split(found["id"]).parent)

@@ -36,7 +36,6 @@ FUNCTIONS = {
     "azure-native:network:getPublicIPAddress": look_up(_address),
     "keylatch:azure:findSubnet": _find_subnet,
 }
-
 ROLES = {"4d97b98b-1d4f-4787-a291-c67834d212e7": Role("Network Contributor", ["Microsoft.Network/*"])}
 
 RESOURCES = {

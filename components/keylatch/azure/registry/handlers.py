@@ -2,7 +2,7 @@
 
 from keylatch.azure.base.wire import ById
 from keylatch.azure.client.worker import ArmLookUp
-from keylatch.azure.registry.wire import FIND_REGISTRY, FoundRegistry
+from keylatch.azure.registry.wire import FoundRegistry
 from keylatch.provider.handler import Function
 
 # The first stable version that shows `roleAssignmentMode`.
@@ -10,8 +10,6 @@ _API = "2025-11-01"
 
 
 class FindRegistry(ArmLookUp, Function[ById, FoundRegistry]):
-    type = FIND_REGISTRY
-
     def call(self, arguments: ById) -> FoundRegistry:
         found = self.existing("registry", arguments.id, _API, collection="registries")
         properties = found["properties"]

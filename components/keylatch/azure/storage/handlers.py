@@ -4,9 +4,6 @@ from keylatch.azure.base.wire import ById, SharedKeyInputs
 from keylatch.azure.client.arm import Json
 from keylatch.azure.client.worker import ArmLookUp, AzureWorker
 from keylatch.azure.storage.wire import (
-    FIND_FILE_SHARE,
-    FIND_STORAGE_ACCOUNT,
-    STORAGE_ACCOUNT_KEY,
     FoundFileShare,
     FoundStorageAccount,
     StorageAccountKeyState,
@@ -18,8 +15,6 @@ _KEY = "key1"
 
 
 class FindStorageAccount(ArmLookUp, Function[ById, FoundStorageAccount]):
-    type = FIND_STORAGE_ACCOUNT
-
     def call(self, arguments: ById) -> FoundStorageAccount:
         found = self.existing("storage account", arguments.id, _API, collection="storageAccounts")
         properties = found["properties"]
@@ -41,8 +36,6 @@ class FindStorageAccount(ArmLookUp, Function[ById, FoundStorageAccount]):
 
 
 class FindFileShare(ArmLookUp, Function[ById, FoundFileShare]):
-    type = FIND_FILE_SHARE
-
     def call(self, arguments: ById) -> FoundFileShare:
         share = self.existing("file share", arguments.id, _API, collection="shares")
         return FoundFileShare(protocol=share["properties"].get("enabledProtocols") or "SMB")
@@ -50,8 +43,6 @@ class FindFileShare(ArmLookUp, Function[ById, FoundFileShare]):
 
 class StorageAccountKey(AzureWorker, Handler[SharedKeyInputs, StorageAccountKeyState]):
     """Fetches the first key during `up`. A refresh needs only Reader to see that it was regenerated."""
-
-    type = STORAGE_ACCOUNT_KEY
 
     def create(self, inputs: SharedKeyInputs) -> StorageAccountKeyState:
         return self.attempt("the storage account's key", lambda: self._fetch(inputs.resource_id))

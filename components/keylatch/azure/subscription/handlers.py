@@ -5,8 +5,6 @@ import time
 from keylatch.azure.client.arm import RESOURCES_API
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.subscription.wire import (
-    FEATURE_REGISTRATION,
-    PROVIDER_REGISTRATION,
     FeatureRegistrationInputs,
     FeatureRegistrationState,
     ProviderRegistrationInputs,
@@ -20,8 +18,6 @@ _API = "2021-07-01"
 
 
 class FeatureRegistration(AzureWorker, Handler[FeatureRegistrationInputs, FeatureRegistrationState]):
-    type = FEATURE_REGISTRATION
-
     def create(self, inputs: FeatureRegistrationInputs) -> FeatureRegistrationState:
         return self.until(
             f"{inputs.namespace}/{inputs.feature} to be registered", lambda: self._probe(inputs)
@@ -61,8 +57,6 @@ def _feature_path(inputs: FeatureRegistrationInputs) -> str:
 
 
 class ProviderRegistration(AzureWorker, Handler[ProviderRegistrationInputs, State]):
-    type = PROVIDER_REGISTRATION
-
     def create(self, inputs: ProviderRegistrationInputs) -> State:
         goal = f"{inputs.namespace} to be registered"
         # Registering needs a permission on the whole subscription, so it is done only when needed.

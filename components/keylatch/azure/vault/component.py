@@ -19,7 +19,7 @@ from pulumi_azure_native.keyvault.outputs import AccessPolicyEntry
 
 from keylatch.azure.access.principal import principal_of
 from keylatch.azure.base.provider import azure_plugin
-from keylatch.azure.resource_group.component import group_and_name
+from keylatch.azure.base.resources import lasting_outputs
 from keylatch.azure.roles import MANAGE_SECRETS, READ_SECRETS
 from keylatch.azure.vault.access_policies import PolicyGrants
 from keylatch.azure.vault.args import KeyVaultArgs
@@ -46,7 +46,6 @@ from keylatch.core.resources import (
     Gate,
     PluginResource,
     digest_of,
-    known_in_preview,
     unprotected,
     waiting_for,
     with_dependencies,
@@ -90,7 +89,8 @@ class KeyVault(Vault):
         # A recovered vault keeps its name and its keys.
         self.expected_name = guard.unless_replaced(deployed_name or args.name)
         self.name = self.vault.name
-        self._host = known_in_preview(self.vault, self.vault.properties.vault_uri, self._ask_for_uri)
+        lasting = lasting_outputs(self, self.vault, keyvault.get_vault_output, "vault_name")
+        self._host: pulumi.Output[str] = lasting(lambda found: found.properties.vault_uri)
         self._at_vault = {"vault_id": self.id, "vault_uri": self._host}
         self._endpoint = self._connect()
         options = self.child_options(*self._endpoint, provider=self._plugin)
@@ -237,11 +237,6 @@ class KeyVault(Vault):
             shares_names = other.kind is args.kind or ObjectKind.CERTIFICATE in (other.kind, args.kind)
             if shares_names and other.name.lower() == name.lower():
                 raise Refusal(f"The {other.kind.noun} {other.name} has this name already. Choose another.")
-
-    def _ask_for_uri(self, vault_id: str) -> pulumi.Output[str]:
-        group, name = group_and_name(vault_id)
-        found = keyvault.get_vault_output(group, name, opts=pulumi.InvokeOutputOptions(parent=self))
-        return found.properties.vault_uri
 
 
 def _refuse_replacement(deployed: Deployed | None, name: str, args: ObjectArgs) -> None:

@@ -82,7 +82,6 @@ def _role(title: str, data_actions: str) -> Role:
 DATA_ACTIONS = {_TYPE: _under_vaults("keys/* keyrotationpolicies/* secrets/* certificate*")}
 _WRAP = "keys/read keys/wrap/action keys/unwrap/action"
 _READ_SECRETS = "secrets/getSecret/action secrets/readMetadata/action"
-
 ROLES = {
     "00482a5a-887f-4fb3-b363-3b7fe8e74483": _role("Administrator", "*"),
     "21090545-7ca7-4776-b22c-e363652d74d2": _role("Reader", "*/read secrets/readMetadata/action"),

@@ -177,11 +177,9 @@ class VaultCertificateInputs(VaultObjectInputs):
 
 
 VAULT_KEY = ResourceType("keylatch:azure:VaultKey", VaultKeyInputs, VaultObjectState)
-
 VAULT_SECRET = ResourceType(
     "keylatch:azure:VaultSecret", VaultSecretInputs, VaultObjectState, secret_outputs=("kept_value_hash",)
 )
-
 VAULT_CERTIFICATE = ResourceType("keylatch:azure:VaultCertificate", VaultCertificateInputs, VaultObjectState)
 
 

@@ -2,13 +2,11 @@
 
 from keylatch.azure.base.wire import ById
 from keylatch.azure.client.worker import NETWORK_API, AzureWorker
-from keylatch.azure.vpn.wire import FIND_VPN_GATEWAY, FoundVpnGateway
+from keylatch.azure.vpn.wire import FoundVpnGateway
 from keylatch.provider.handler import Function
 
 
 class FindVpnGateway(AzureWorker, Function[ById, FoundVpnGateway]):
-    type = FIND_VPN_GATEWAY
-
     def call(self, arguments: ById) -> FoundVpnGateway:
         gateway = self.attempt("the VPN gateway", lambda: self.azure.arm.find(arguments.id, NETWORK_API))
         if gateway is None:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
 from keylatch.aws.client.worker import AwsWorker
-from keylatch.aws.kms.wire import KMS_EXCLUSIVE_GRANTS, NAME_MARK, DeclaredGrant, ExclusiveGrantsInputs
+from keylatch.aws.kms.wire import NAME_MARK, DeclaredGrant, ExclusiveGrantsInputs
 from keylatch.core.arns import UNIQUE_ID
 from keylatch.core.errors import Failure
 from keylatch.core.wire import WILL_REMOVE, State
@@ -31,8 +31,6 @@ _MOST_DOUBTFUL_NAMED = 10
 
 
 class KmsExclusiveGrants(AwsWorker, Handler[ExclusiveGrantsInputs, State]):
-    type = KMS_EXCLUSIVE_GRANTS
-
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
         key_arn = change.new("key_arn")
         if not is_known(key_arn):

@@ -9,11 +9,6 @@ from keylatch.aws.client.worker import PROPAGATION, AwsWorker
 from keylatch.aws.kms.key_policy.document import difference
 from keylatch.aws.kms.material import has_expired
 from keylatch.aws.kms.wire import (
-    KMS_ALIAS_GATE,
-    KMS_GRANT_GATE,
-    KMS_KEY_GATE,
-    KMS_POLICY_GATE,
-    PRINCIPALS_GATE,
     AliasInputs,
     GrantInputs,
     KeyInputs,
@@ -27,7 +22,6 @@ from keylatch.provider.waiting import NotYet, Ready
 
 
 class PrincipalsGate(AwsWorker, GateHandler[PrincipalsInputs]):
-    type = PRINCIPALS_GATE
     _findings: Findings
 
     def goal(self, inputs: PrincipalsInputs) -> str:
@@ -65,7 +59,6 @@ class PrincipalsGate(AwsWorker, GateHandler[PrincipalsInputs]):
 
 
 _REFRESH = "If it was changed outside Pulumi, run `pulumi up --refresh`."
-
 _ADVICE = {
     "PendingImport": "If its material was deleted, change its expiry date: only that imports it again.",
     "PendingDeletion": "Run `aws kms cancel-key-deletion` in time, then `pulumi up --refresh`.",
@@ -73,8 +66,6 @@ _ADVICE = {
 
 
 class KmsKeyGate(AwsWorker, GateHandler[KeyInputs]):
-    type = KMS_KEY_GATE
-
     def goal(self, inputs: KeyInputs) -> str:
         return f"the key to be {_wanted(inputs).lower()}"
 
@@ -119,8 +110,6 @@ def _wanted(inputs: KeyInputs) -> str:
 
 
 class KmsPolicyGate(AwsWorker, GateHandler[PolicyInputs]):
-    type = KMS_POLICY_GATE
-
     def goal(self, inputs: PolicyInputs) -> str:
         return "KMS to return the key policy as it was sent"
 
@@ -135,8 +124,6 @@ class KmsPolicyGate(AwsWorker, GateHandler[PolicyInputs]):
 
 
 class KmsAliasGate(AwsWorker, GateHandler[AliasInputs]):
-    type = KMS_ALIAS_GATE
-
     def goal(self, inputs: AliasInputs) -> str:
         return f"{', '.join(inputs.aliases)} to lead to the key"
 
@@ -149,8 +136,6 @@ class KmsAliasGate(AwsWorker, GateHandler[AliasInputs]):
 
 
 class KmsGrantGate(AwsWorker, GateHandler[GrantInputs]):
-    type = KMS_GRANT_GATE
-
     def goal(self, inputs: GrantInputs) -> str:
         return f"the grant to {inputs.grantee}"
 

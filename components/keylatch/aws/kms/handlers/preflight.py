@@ -13,8 +13,6 @@ from keylatch.aws.kms.key_policy.lockout import PUT_POLICY, locks_out
 from keylatch.aws.kms.material import check_key_is_usable, check_new_expiry
 from keylatch.aws.kms.rules import SYMMETRIC, recovery_command
 from keylatch.aws.kms.wire import (
-    KMS_GRANT_PREFLIGHT,
-    KMS_KEY_PREFLIGHT,
     Adoption,
     GrantPreflightInputs,
     KeyPreflightInputs,
@@ -28,8 +26,6 @@ from keylatch.provider.waiting import NotYet, Ready
 
 
 class KmsKeyPreflight(AwsWorker, Handler[KeyPreflightInputs, State]):
-    type = KMS_KEY_PREFLIGHT
-
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
         _check_edit(change)
         if _adopts(change) and is_known(dict(change.after)):
@@ -171,8 +167,6 @@ def _check_edit_while_disabled(change: Change) -> None:
 
 class KmsGrantPreflight(Handler[GrantPreflightInputs, State]):
     """A grant that exists may stay on a key that takes no new ones."""
-
-    type = KMS_GRANT_PREFLIGHT
 
     def preview(self, change: Change, state: State | None) -> Mapping[str, Any]:
         _check_grant(change)

@@ -12,15 +12,13 @@ from keylatch.azure.client.authorization import Operation
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.cluster.client import Clusters
 from keylatch.azure.cluster.rules import CLUSTER_ADMIN
-from keylatch.azure.cluster.wire import CLUSTER_CREATOR_GRANT, FIND_CLUSTER, FoundCluster, FoundPool
 from keylatch.azure.cluster.wire import ClusterCreatorGrantInputs as Inputs
+from keylatch.azure.cluster.wire import FoundCluster, FoundPool
 from keylatch.provider.handler import Function
 from keylatch.provider.values import Change
 
 
 class FindCluster(AzureWorker, Function[ById, FoundCluster]):
-    type = FIND_CLUSTER
-
     def call(self, arguments: ById) -> FoundCluster:
         cluster = self.attempt("the cluster", lambda: Clusters(self.azure.arm).find(arguments.id))
         if cluster is None:
@@ -49,8 +47,6 @@ _ADMINISTER = Operation("Microsoft.ContainerService/managedClusters/namespaces/w
 
 
 class ClusterCreatorGrant(CreatorGrant[Inputs]):
-    type = CLUSTER_CREATOR_GRANT
-
     def create(self, inputs: Inputs) -> State:
         if not inputs.wanted:
             # Azure refuses the same assignment twice, so a creator who is listed must give theirs up now.

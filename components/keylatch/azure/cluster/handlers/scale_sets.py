@@ -14,7 +14,7 @@ from keylatch.azure.client.errors import Rejection
 from keylatch.azure.client.vaults import by_kind, missing_permissions
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.cluster.client import Clusters, ScaleSet
-from keylatch.azure.cluster.wire import SCALE_SET_GATE, SCALE_SET_IDENTITY, NodeGrant, ScaleSetGateInputs
+from keylatch.azure.cluster.wire import NodeGrant, ScaleSetGateInputs
 from keylatch.azure.cluster.wire import ScaleSetIdentityInputs as Inputs
 from keylatch.azure.cluster.wire import ScaleSetIdentityState as State
 from keylatch.core.errors import Failure
@@ -28,8 +28,6 @@ _FAILURE_PATIENCE = 120.0
 
 
 class ScaleSetIdentity(AzureWorker, Handler[Inputs, State]):
-    type = SCALE_SET_IDENTITY
-
     @property
     def _clusters(self) -> Clusters:
         return Clusters(self.azure.arm)
@@ -188,7 +186,6 @@ GrantProbe = Callable[[], Ready[Observation] | NotYet]
 
 
 class ScaleSetGate(AzureWorker, GateHandler[ScaleSetGateInputs]):
-    type = SCALE_SET_GATE
     _probes: list[tuple[str, GrantProbe]] | None = None
 
     def goal(self, inputs: ScaleSetGateInputs) -> str:

@@ -5,7 +5,7 @@ from keylatch.azure.client.errors import one_line
 from keylatch.azure.postgres.client import Servers
 from keylatch.azure.postgres.handlers.server import readiness
 from keylatch.azure.postgres.rules import is_acceptable_password
-from keylatch.azure.postgres.wire import POSTGRES_PASSWORD, PostgresPasswordInputs, PostgresPasswordState
+from keylatch.azure.postgres.wire import PostgresPasswordInputs, PostgresPasswordState
 from keylatch.azure.vault.client.objects import Secrets
 from keylatch.azure.vault.handlers.worker import VaultWorker
 from keylatch.core.errors import Failure, Refusal
@@ -18,7 +18,6 @@ _BUSY = ("ServerBusy", "ServerIsBusy")
 
 
 class PostgresPassword(VaultWorker, Handler[PostgresPasswordInputs, PostgresPasswordState]):
-    type = POSTGRES_PASSWORD
     _running: str | None = None
     """The URL of the write that is under way."""
 

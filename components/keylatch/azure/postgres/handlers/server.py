@@ -7,8 +7,6 @@ from typing import Any
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.postgres.client import Server, Servers
 from keylatch.azure.postgres.wire import (
-    POSTGRES_PLAN,
-    POSTGRES_READY_GATE,
     AtServer,
     PostgresPlanInputs,
     PostgresPlanState,
@@ -22,8 +20,6 @@ from keylatch.provider.waiting import NotYet, Ready
 
 class PostgresPlan(AzureWorker, Handler[PostgresPlanInputs, PostgresPlanState]):
     """Reads the server's disk size and password sign-in, so that an update does not reset them."""
-
-    type = POSTGRES_PLAN
 
     def create(self, inputs: PostgresPlanInputs) -> PostgresPlanState:
         name = inputs.chosen_name or f"{inputs.prefix}-{secrets.token_hex(4)}"
@@ -95,8 +91,6 @@ def _check_edit(inputs: PostgresPlanInputs, old_inputs: PostgresPlanInputs, serv
 
 class PostgresReadyGate(AzureWorker, GateHandler[AtServer]):
     """After a write has ended, the server may still be starting."""
-
-    type = POSTGRES_READY_GATE
 
     def goal(self, inputs: AtServer) -> str:
         return f"the server {inputs.server_id.rpartition('/')[2]} to be ready"

@@ -18,7 +18,6 @@ from keylatch.azure.vault.client.objects import Certificates, Version
 from keylatch.azure.vault.handlers.base import VaultObjectHandler
 from keylatch.azure.vault.handlers.operation import ObjectOperation
 from keylatch.azure.vault.wire import (
-    VAULT_CERTIFICATE,
     SelfSignedInputs,
     VaultCertificateInputs,
     VaultObjectState,
@@ -33,7 +32,6 @@ _CONTENT_TYPES = {"pem": CertificateContentType.pem, "pkcs12": CertificateConten
 
 
 class VaultCertificate(VaultObjectHandler[VaultCertificateInputs, Certificates]):
-    type = VAULT_CERTIFICATE
     objects_class = Certificates
     made_from = ("self_signed",)
     _requested = False

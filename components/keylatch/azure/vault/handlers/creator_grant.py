@@ -16,7 +16,7 @@ from keylatch.azure.client.authorization import Operation
 from keylatch.azure.client.vaults import missing_permissions
 from keylatch.azure.roles import ADMINISTER_VAULT, CREATOR_ROLES, SECRETS_OFFICER, assignment_name
 from keylatch.azure.vault.client.foreign_access import foreign_roles, let_roles_settle
-from keylatch.azure.vault.wire import VAULT_CREATOR_GRANT, DeclaredGrant
+from keylatch.azure.vault.wire import DeclaredGrant
 from keylatch.azure.vault.wire import VaultCreatorGrantInputs as Inputs
 from keylatch.core.errors import Refusal
 from keylatch.provider.values import Change, is_known
@@ -26,8 +26,6 @@ _PERMISSIONS = ADMINISTER_VAULT.permissions
 
 
 class VaultCreatorGrant(CreatorGrant[Inputs]):
-    type = VAULT_CREATOR_GRANT
-
     def create(self, inputs: Inputs) -> State:
         if replaced := self.operation.sessions.latest.get(self.operation.urn):
             self._refuse_lock_out(inputs, replaced)

@@ -9,7 +9,7 @@ from typing import Any
 
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.vault.client.foreign_access import Foreign, foreign_access, let_roles_settle
-from keylatch.azure.vault.wire import VAULT_EXCLUSIVE_ACCESS, DeclaredGrant
+from keylatch.azure.vault.wire import DeclaredGrant
 from keylatch.azure.vault.wire import VaultExclusiveAccessInputs as Inputs
 from keylatch.azure.vault.wire import VaultExclusiveAccessState as State
 from keylatch.core.wire import WILL_REMOVE
@@ -22,8 +22,6 @@ _OWN_ACCESS = " Some of that is your own: if you deploy this stack, be among its
 
 
 class VaultExclusiveAccess(AzureWorker, Handler[Inputs, State]):
-    type = VAULT_EXCLUSIVE_ACCESS
-
     def create(self, inputs: Inputs) -> State:
         return self._remove(inputs, _removable(self._list(inputs)))
 

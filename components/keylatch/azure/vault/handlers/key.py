@@ -13,7 +13,7 @@ from keylatch.azure.vault.handlers.base import VaultObjectHandler
 from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost, attributes, without_nulls
 from keylatch.azure.vault.handlers.operation import ObjectOperation, in_order, newest_ownership
 from keylatch.azure.vault.handlers.switch import wrongly_switched
-from keylatch.azure.vault.wire import VAULT_KEY, RotationInputs, VaultKeyInputs, VaultObjectState
+from keylatch.azure.vault.wire import RotationInputs, VaultKeyInputs, VaultObjectState
 from keylatch.core.errors import Refusal
 from keylatch.core.ownership import OwnershipTags
 from keylatch.provider.values import Change, is_known
@@ -22,7 +22,6 @@ _USUAL_NOTICE_DAYS = 30
 
 
 class VaultKey(VaultObjectHandler[VaultKeyInputs, Keys]):
-    type = VAULT_KEY
     objects_class = Keys
     made_from = ("key_type", "size", "curve")
 

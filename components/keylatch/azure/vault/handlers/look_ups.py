@@ -5,9 +5,6 @@ from keylatch.azure.client.vaults import uses_rbac
 from keylatch.azure.client.worker import ArmLookUp, AzureWorker
 from keylatch.azure.vault.encryption_keys import KeyFacts
 from keylatch.azure.vault.wire import (
-    FIND_KEY,
-    FIND_VAULT,
-    VAULT_KEY_VERSION,
     FindKeyArguments,
     FindVaultArguments,
     FoundVault,
@@ -19,8 +16,6 @@ from keylatch.provider.handler import Function, Handler
 
 
 class FindVault(AzureWorker, Function[FindVaultArguments, FoundVault]):
-    type = FIND_VAULT
-
     def call(self, arguments: FindVaultArguments) -> FoundVault:
         return self.attempt(
             f"the vault {arguments.vault} to be looked up", lambda: self._find(arguments.vault)
@@ -53,8 +48,6 @@ class FindVault(AzureWorker, Function[FindVaultArguments, FoundVault]):
 
 
 class FindKey(ArmLookUp, Function[FindKeyArguments, KeyFacts]):
-    type = FIND_KEY
-
     def call(self, arguments: FindKeyArguments) -> KeyFacts:
         key = self.existing("key", arguments.id, VAULTS_API, collection="keys")["properties"]
         attributes = key.get("attributes") or {}
@@ -70,8 +63,6 @@ class FindKey(ArmLookUp, Function[FindKeyArguments, KeyFacts]):
 
 class VaultKeyVersion(AzureWorker, Handler[VaultKeyVersionInputs, VaultKeyVersionState]):
     """Notes the key's current version once, so that its rotation replaces nothing of ours."""
-
-    type = VAULT_KEY_VERSION
 
     def create(self, inputs: VaultKeyVersionInputs) -> VaultKeyVersionState:
         key = self.attempt("the key's version", lambda: self.azure.arm.get(inputs.key_id, VAULTS_API))

@@ -13,7 +13,7 @@ from keylatch.azure.client.arm import Json
 from keylatch.azure.client.connections import fresh_session
 from keylatch.azure.client.sign_in import CLIENT_OPTIONS
 from keylatch.azure.client.worker import AzureWorker
-from keylatch.azure.vault.wire import VAULT_NAME_CLAIM, VAULT_NAME_GATE, AtVault
+from keylatch.azure.vault.wire import AtVault
 from keylatch.azure.vault.wire import VaultNameClaimInputs as Inputs
 from keylatch.azure.vault.wire import VaultNameClaimState as State
 from keylatch.core.azure_clouds import location_name
@@ -26,8 +26,6 @@ from keylatch.provider.waiting import NotYet, Ready
 
 
 class VaultNameClaim(AzureWorker, Handler[Inputs, State]):
-    type = VAULT_NAME_CLAIM
-
     def create(self, inputs: Inputs) -> State:
         return self._decide(Change({}, inputs.to_wire()), None)
 
@@ -114,8 +112,6 @@ def _lines_to_match(was: Json, change: Change) -> list[str]:
 
 
 class VaultNameGate(AzureWorker, GateHandler[AtVault]):
-    type = VAULT_NAME_GATE
-
     def goal(self, inputs: AtVault) -> str:
         return f"{urlsplit(inputs.vault_uri).hostname} to answer"
 

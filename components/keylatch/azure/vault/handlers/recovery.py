@@ -8,7 +8,6 @@ from typing import Any
 
 from keylatch.azure.client.arm import Json
 from keylatch.azure.client.worker import AzureWorker
-from keylatch.azure.vault.wire import VAULT_RECOVERY
 from keylatch.azure.vault.wire import VaultRecoveryInputs as Inputs
 from keylatch.core.wire import State
 from keylatch.provider.handler import Handler
@@ -24,8 +23,6 @@ _UNSET = {
 
 
 class VaultRecovery(AzureWorker, Handler[Inputs, State]):
-    type = VAULT_RECOVERY
-
     def create(self, inputs: Inputs) -> State:
         return self._put_right(inputs, has_just_returned=bool(inputs.deleted_at))
 

@@ -13,7 +13,6 @@ from keylatch.azure.vault.handlers.base import VaultObjectHandler
 from keylatch.azure.vault.handlers.closed_vault import ClosedVault, NeedsTheHost, attributes
 from keylatch.azure.vault.handlers.operation import ObjectOperation, newest_ownership
 from keylatch.azure.vault.wire import (
-    VAULT_SECRET,
     Characters,
     GenerateInputs,
     VaultObjectState,
@@ -26,7 +25,6 @@ _LONGEST_GENERATED = 4096
 
 
 class VaultSecret(VaultObjectHandler[VaultSecretInputs, Secrets]):
-    type = VAULT_SECRET
     objects_class = Secrets
     made_from = ()
 

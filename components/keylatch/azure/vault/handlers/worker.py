@@ -8,7 +8,7 @@ from keylatch.azure.client.vaults import missing_permissions, uses_rbac
 from keylatch.azure.client.worker import AzureWorker
 from keylatch.azure.vault.client.objects import OBJECTS
 from keylatch.azure.vault.handlers.closed_vault import WAYS_IN, NeedsTheHost
-from keylatch.azure.vault.wire import VAULT_DEPLOYER_GATE, VaultDeployerGateInputs
+from keylatch.azure.vault.wire import VaultDeployerGateInputs
 from keylatch.core.references import ObjectKind
 from keylatch.core.wire import GateState
 from keylatch.provider.handler import GateHandler, Observation
@@ -16,7 +16,6 @@ from keylatch.provider.waiting import NotYet, Ready
 
 _NO_ACCESS = {"ForbiddenByRbac", "AccessDenied", "ForbiddenByPolicy"}
 _NO_ROUTE = {"ForbiddenByFirewall", "ForbiddenByConnection"}
-
 _WRITE = {
     ObjectKind.KEY: ("keys/update/action", "keys/update"),
     ObjectKind.SECRET: ("secrets/setSecret/action", "secrets/set"),
@@ -94,8 +93,6 @@ _CLOSED = "the vault is closed to this machine, so its keys and secrets are writ
 
 
 class VaultDeployerGate(VaultWorker, GateHandler[VaultDeployerGateInputs]):
-    type = VAULT_DEPLOYER_GATE
-
     def goal(self, inputs: VaultDeployerGateInputs) -> str:
         return f"the deployer's access to {inputs.vault_uri}"
 
