@@ -121,4 +121,5 @@ def known_in_preview(
     async def known(resource_id: str) -> pulumi.Output[T]:
         return output if await sdk_internals.is_known(output) else ask(resource_id)
 
-    return cast(pulumi.Output[T], resource.id.apply(known))
+    # `apply` unwraps an Output that a function returns, but not one that a coroutine returns.
+    return resource.id.apply(known).apply(lambda inner: cast(T, inner))

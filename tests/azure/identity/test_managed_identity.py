@@ -42,6 +42,15 @@ def test_retagging_keeps_its_ids_known_so_that_no_grant_previews_as_replaced():
     assert preview.resource("consumer").inputs == before.resource("consumer").inputs
 
 
+def test_an_apply_on_its_ids_is_given_text():
+    stack = deploy(
+        lambda: pulumi.export(
+            "kind", make_identity(make_group()).client_id.apply(lambda id_: type(id_).__name__)
+        )
+    )
+    stack.assert_outputs(kind="str")
+
+
 def test_an_existing_identity_is_known_at_preview_by_its_object_id():
     def program():
         principal = ExistingIdentity("ci", THEIRS).principal

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast, overload
+from typing import Any, overload
 
 import pulumi
 
@@ -155,14 +155,13 @@ class ExistingStorage(StorageAccount):
         if self._found.open_to_all_networks:
             return share
 
-        async def checked(here: str) -> pulumi.Output[str]:
+        async def check(here: str) -> None:
             # An unknown id is that of a subnet still to be made, which no firewall can list.
             subnet_id = await value_of(subnet.id) if subnet else None
             if (subnet_id or "").lower() not in map(str.lower, self._found.admitted_subnets):
                 self._report_blocked(subnet, here, by)
-            return share.name
 
-        return replace(share, name=cast(pulumi.Output[str], location.apply(checked)))
+        return replace(share, name=location.apply(check).apply(lambda _: share.name))
 
     def _report_blocked(self, subnet: Subnet | None, location: str, by: str) -> None:
         """Only warns if a private endpoint or an address rule may admit `by`. Reader cannot check those."""
