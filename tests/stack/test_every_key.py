@@ -38,7 +38,7 @@ def models_in(annotation):
 def test_every_key_has_a_value_in_one_of_the_files(folder):
     unset = {f"{model.__name__}.{key}" for model in models_in(stack_model()) for key in file_keys(model)}
     unset |= {key for key in stack_schema("platform")["properties"]["config"]["properties"] if ":" in key}
-    assert {"Stack.vaults", "AutoscaleSettings.min", "keylatch:timeout"} <= unset
+    assert {"Stack.vaults", "Autoscale.min", "keylatch:timeout"} <= unset
 
     for stack in STACKS:
         config = read_config(folder, stack)

@@ -122,4 +122,5 @@ def known_in_preview(
         return output if await sdk_internals.is_known(output) else ask(resource_id)
 
     # `apply` unwraps an Output that a function returns, but not one that a coroutine returns.
-    return resource.id.apply(known).apply(lambda inner: cast(T, inner))
+    nested: pulumi.Output[pulumi.Output[T]] = resource.id.apply(known)
+    return nested.apply(lambda inner: inner)

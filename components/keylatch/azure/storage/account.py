@@ -161,7 +161,8 @@ class ExistingStorage(StorageAccount):
             if (subnet_id or "").lower() not in map(str.lower, self._found.admitted_subnets):
                 self._report_blocked(subnet, here, by)
 
-        return replace(share, name=location.apply(check).apply(lambda _: share.name))
+        checked: pulumi.Output[None] = location.apply(check)
+        return replace(share, name=checked.apply(lambda _: share.name))
 
     def _report_blocked(self, subnet: Subnet | None, location: str, by: str) -> None:
         """Only warns if a private endpoint or an address rule may admit `by`. Reader cannot check those."""
