@@ -21,7 +21,7 @@ _PROGRAM = """
 
     import pulumi
 
-    from keylatch.resources.azure_provider import azure_plugin
+    from keylatch.azure.base.provider import azure_plugin
 
     options = pulumi.ResourceOptions(provider=azure_plugin(pulumi.ComponentResource("a:b:Gates", "gates")))
     for name, (token, inputs) in json.loads(Path("gates.json").read_text()).items():

@@ -11,18 +11,14 @@ pytestmark = pytest.mark.engine
 
 EXAMPLE = REPOSITORY / "examples/foundations/Pulumi.foundations.yaml"
 THEIRS = "/subscriptions/5b1e7c52-0000-4000-8000-00000000aaaa/resourceGroups/shared/providers"
-EXPORTS_KEYS = """
+OWN_KEYS = """
     import pulumi
     from keylatch.environment import deploy
-    from keylatch.environment.log_workspaces import LogWorkspacesSection
-    from keylatch.environment.storage_accounts import StorageAccountsSection
-    from keylatch.rules.references import parse_reference
 
-    section = deploy().section
-    pulumi.export("accountKey", section(StorageAccountsSection).share(parse_reference({share!r})).account_key)
-    pulumi.export("logKey", section(LogWorkspacesSection).workspace(parse_reference({logs!r})).shared_key)
+    env = deploy()
+    pulumi.export("accountKey", env.storage_accounts["files"].share("uploads").account_key)
+    pulumi.export("logKey", env.log_workspaces["logs"].shared_key)
 """
-OWN_KEYS = EXPORTS_KEYS.format(share="files/uploads", logs="logs")
 
 
 def account_key(sandbox, account_id):
@@ -148,17 +144,18 @@ def test_what_other_teams_own_is_used_and_left_as_it_was(make_sandbox, make_proj
             }
         },
     }
-    pulls = f"""
-    from keylatch.environment.identities import IdentitiesSection
-    from keylatch.environment.registries import RegistriesSection
+    program = f"""
+    import pulumi
+    from keylatch import azure
+    from keylatch.environment import deploy
 
-    registry = section(RegistriesSection).registry(parse_reference({registry!r}))
-    grant = registry.grant_pull(section(IdentitiesSection).identities["app"])
-    pulumi.export("server", grant.carry(registry.login_server))
+    env = deploy()
+    pulumi.export("accountKey", azure.ExistingStorage("shared", id={account!r}).share("uploads").account_key)
+    pulumi.export("logKey", azure.ExistingLogWorkspace("central", {logs!r}).shared_key)
+    registry = azure.ExistingRegistry("images", id={registry!r})
+    pulumi.export("server", registry.grant_pull(env.identities["app"]).carry(registry.login_server))
     """
-    project = make_project(
-        sandbox, config=config, program=EXPORTS_KEYS.format(share=share, logs=logs) + pulls
-    )
+    project = make_project(sandbox, config=config, program=program)
     untouched = [sandbox.azure.arm("GET", each) for each in (subnet, account, logs, registry)]
 
     project.preview(identity="previewer")

@@ -43,9 +43,9 @@ def test_python_in_the_manual_runs(deploy, snippet):
 
 
 def test_a_snippet_that_is_wrong_would_be_noticed(deploy):
-    (snippet,) = [each for each in snippets("python") if each.page.name == "key-vault.md"]
-    misspelt = snippet.text.replace('secret("db-password")', 'secret("db-pasword")')
-    with pytest.raises(pulumi.RunError, match="db-pasword"):
+    snippet = next(each for each in snippets("python") if "generate=True" in each.text)
+    misspelt = snippet.text.replace("generate=True", "genrate=True")
+    with pytest.raises(pulumi.RunError, match="genrate"):
         deploy_and_preview_again(deploy, lambda: exec(misspelt, {}), config=PLACES)
 
 
