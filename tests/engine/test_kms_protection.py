@@ -22,7 +22,7 @@ def test_on_a_protected_govcloud_stack_no_edit_or_destroy_makes_data_unreadable(
     before = sandbox.inventory()
 
     for edit, cause in (
-        ({"multiRegion": True}, "would replace the KMS key orders, because multiRegion changes"),
+        ({"multiRegion": True}, "would replace the KMS key orders, because `multiRegion` changes"),
         ({"multiRegion": True, "allowReplace": True}, "protect"),
     ):
         project.configure({"platform:kmsKeys": {"orders": KEY | edit}})
